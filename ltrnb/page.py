@@ -1,0 +1,57 @@
+"""What a chapter puts on its page: sentences, tables and figures. Any text given here stays text."""
+
+import base64
+import json
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from IPython.display import display
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+NO_MATH = "tex2jax_ignore mathjax_ignore"
+
+
+def _display(html: str, plain: str) -> None:
+    display({"text/html": html, "text/plain": plain}, raw=True)
+
+
+def say(sentence: str) -> None:
+    """Show a sentence that the run computed."""
+    _display(f'<p class="ltrnb-finding {NO_MATH}">{escape(sentence)}</p>', sentence)
+
+
+def table(frame: pd.DataFrame | pd.Series, caption: str, *, digits: int = 3, index: bool = True) -> None:
+    """Show a table under its caption. NaN reads "undefined"."""
+    frame = pd.DataFrame(frame)
+
+    def number(value: float) -> str:
+        if value == 0 or 10**-digits <= abs(value) < 1e3:
+            return f"{value + 0.0:.{digits}f}"
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.1e}"
+
+    with pd.option_context("display.max_colwidth", None):
+        body = frame.to_html(float_format=number, na_rep="undefined", index=index, border=0)
+    _display(f'<div class="ltrnb-table {NO_MATH}"><p><em>{escape(caption)}</em></p>{body}</div>', caption)
+
+
+def show(figure: "Figure | bytes", caption: str, *, alt: str) -> None:
+    """Show a figure, or the bytes of a PNG, with its caption and a description for those who cannot see it."""
+    if not isinstance(figure, bytes):
+        from ltrnb.plots.style import png
+
+        figure = png(figure)
+    source = "data:image/png;base64," + base64.b64encode(figure).decode()
+    _display(
+        f'<figure class="ltrnb-figure {NO_MATH}"><img src="{source}" alt="{escape(alt)}" '
+        f'style="max-width:100%"><figcaption>{escape(caption)}</figcaption></figure>',
+        caption,
+    )
+
+
+def record(name: str, frame: pd.DataFrame) -> None:
+    """Keep a tidy table in the executed notebook, unseen, for a sweep or a comparison of datasets to gather."""
+    rows = json.loads(frame.to_json(orient="records", double_precision=15))
+    display({"text/plain": ""}, metadata={"ltrnb": {"record": name, "rows": rows}}, raw=True)

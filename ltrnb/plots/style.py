@@ -1,0 +1,44 @@
+"""The look of every figure in the book."""
+
+import io
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+# Okabe and Ito's palette, then three of Paul Tol's muted colours: all safe for colour-blind readers.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INDIGO, WINE, OLIVE, GREY = "#332288", "#882255", "#999933", "#777777"
+PALETTE = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INDIGO, WINE, OLIVE]
+
+STYLE: dict[Any, Any] = {
+    "figure.figsize": (7.2, 3.6),
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": plt.cycler(color=PALETTE),
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "text.parse_math": False,  # a feature called $x$ stays text
+}
+
+
+def use_style() -> None:
+    """Give all later figures the book's look."""
+    mpl.rcParams.update(STYLE)
+
+
+def png(figure: Figure) -> bytes:
+    """Render a figure and close it."""
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        if axis.get_scale() in ("log", "symlog"):  # their default labels are formulas, which the style turns off
+            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axis.set_minor_formatter(NullFormatter())
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=120, facecolor="white")
+    plt.close(figure)
+    return buffer.getvalue()
