@@ -1,0 +1,88 @@
+"""What the readers share: opening text, reading numbers and ids, and LightGBM's side files."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+MISSING = ["", "null", "nan", "na", "n/a", "#n/a", "none", "<na>", "\\n"]
+
+
+def uncompressed(path: Path) -> Path:
+    """The path without a suffix for compression."""
+    return path.with_suffix("") if path.suffix.lower() in OPENERS else path
+
+
+def opened(path: Path, mode: str, **options: Any) -> Any:
+    return OPENERS.get(path.suffix.lower(), open)(path, mode, **options)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """A text file, compressed or not, with any line ends. A failure to read it becomes a ValueError."""
+    try:
+        with opened(path, "rt", encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (from a spreadsheet, 'CSV UTF-8'); unpack a zip or tar."
+        ) from error
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def numbers(text: pa.Array, place: Callable[[int], str]) -> np.ndarray:
+    """Text as correctly rounded float64, NaN where missing. ``place(i)`` says where entry ``i`` came from."""
+    with suppress(pa.ArrowInvalid):
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    lower = pc.utf8_lower(text)
+    clean = pc.if_else(pc.is_in(lower, pa.array(MISSING)), None, lower)
+    for word, digit in (("true", "1"), ("false", "0")):
+        clean = pc.if_else(pc.equal(clean, word), digit, clean)
+    valid = pc.match_substring_regex(clean, r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$")
+    if (bad := pc.index(valid, False).as_py()) >= 0:
+        raise ValueError(
+            f"{place(bad)}: {text[bad].as_py()[:40]!r} is not a number. "
+            "Write numbers like -1234.5, without units or thousands separators."
+        )
+    return clean.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def identifiers(text: Sequence[str]) -> np.ndarray:
+    """Integers if that loses nothing, else text: ``007`` and ``7`` are different ids."""
+    codes, distinct = pd.factorize(np.array(text, dtype=object))
+    whole = all(map(re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch, distinct))
+    return (distinct.astype(np.int64) if whole else distinct)[codes]
+
+
+def side_file(path: Path) -> Path | None:
+    """The file that lists the size of each query, as LightGBM and XGBoost name it."""
+    endings = [kind + packed for kind in (".query", ".group") for packed in ("", *OPENERS)]
+    candidates = (Path(f"{base}{ending}") for base in (path, uncompressed(path)) for ending in endings)
+    return next(filter(Path.is_file, candidates), None)
+
+
+def side_queries(side: Path, n_rows: int) -> np.ndarray:
+    """Query ids 0, 1, ... for rows whose queries have the sizes in a side file."""
+    with open_text(side) as file:
+        lines = [(number, line.strip()) for number, line in enumerate(file, 1) if line.strip()]
+    for number, line in lines:
+        if not re.fullmatch(r"[0-9]+(\.0*)?(e\+[0-9]{1,2})?|[0-9]\.[0-9]+e\+[0-9]{2}", line):
+            raise ValueError(f"{side}, line {number}: {line[:40]!r} is not a number of documents.")
+    sizes = [round(float(line)) for _, line in lines]
+    if sum(sizes) != n_rows:
+        raise ValueError(
+            f"The query sizes in {side} add up to {sum(sizes):,}, but the data have {n_rows:,} rows."
+        )
+    return np.repeat(np.arange(len(sizes)), sizes)

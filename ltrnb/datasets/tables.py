@@ -1,0 +1,223 @@
+"""CSV, TSV and Parquet files with a row per query-document pair."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+from pyarrow import parquet
+
+from ltrnb.datasets.parsing import (
+    MISSING,
+    identifiers,
+    numbers,
+    open_text,
+    opened,
+    side_file,
+    side_queries,
+    uncompressed,
+)
+from ltrnb.documents import Documents, numbered
+
+PARQUET = (".parquet", ".pq")
+# The names of each role, best first, without case, spaces or punctuation.
+ROLES = {
+    "query": "qid queryid searchid srchid requestid topicid groupid sessionid query querytext topic group",
+    "label": "label labels relevance relevancelabel relevancegrade rel grade judgement judgment target clicked y",
+    "document": "docid documentid docno itemid productid did pid id sku doc document url",
+}
+_MAY_BE_FEATURES = {"topic", "group", "y"}  # when a better name has taken the role
+_RESERVED = set(" ".join(ROLES.values()).split()) - _MAY_BE_FEATURES
+_OTHER_ID = re.compile(r"(?i:.*[ _.-]id|userid|index|unnamed: \d+|__index_level_\d+__|)|.*[a-z]I[dD]")
+_LIKE_A_NUMBER = r"(?i)^([^\pL\d]{0,3}\d[\d.,'\pZ]*(e[-+]?\d+)?\D{0,8}|true|false|[-+]?inf)$"
+_DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d{1,2}|\d{4,}))$"  # but not 1,234, which may be a thousand
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _header(path: Path) -> tuple[int, str, list[str]]:
+    """Line number, separator and names of the row that names the most roles. Line 0 means no header."""
+    with open_text(path) as file:
+        lines = [(number, line) for number, line in enumerate(islice(file, 50), 1) if line.strip()]
+    if not lines:
+        raise ValueError(f"{path} holds no documents.")
+    rows = [
+        (number, sep, next(csv.reader([line[:100_000]], delimiter=sep)))
+        for number, line in lines
+        for sep in ",;\t|"
+    ]
+    number, sep, names = max(rows, key=lambda row: (len(_RESERVED & set(map(key, row[2]))), len(row[2])))
+    if side_file(path) and all(re.fullmatch(r"[-+.\deE]+", n.strip()) or n.lower() in MISSING for n in names):
+        return 0, sep, ["label", *numbered(len(names) - 1, 0)]  # LightGBM's dense layout
+    return number, sep, names
+
+
+def _read_csv(path: Path) -> tuple[pa.Table, np.ndarray, bool]:
+    """The cells as text, each row's line number, and whether the numbers have decimal commas."""
+    header, sep, names = _header(path)
+    ragged = []
+
+    def note(row: arrow_csv.InvalidRow) -> str:
+        ragged.append(row)
+        return "error" if row.text.strip(f"{sep} \t") else "skip"
+
+    try:
+        with opened(path, "rb") as file:
+            table = arrow_csv.read_csv(
+                file,
+                arrow_csv.ReadOptions(
+                    column_names=names, skip_rows=header, use_threads=False, block_size=1 << 24
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=sep, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+    except (pa.ArrowInvalid, OSError, EOFError) as error:
+        if ragged and (row := ragged[-1]).text.strip(f"{sep} \t"):
+            raise ValueError(
+                f"{path}, line {row.number}: {row.text[:40]!r} has {row.actual_columns} fields, "
+                f"but the header has {len(names)}."
+            ) from error
+        raise ValueError(f"Cannot read {path} as a UTF-8 table: {error}") from error
+    lines = np.setdiff1d(header + 1 + np.arange(len(table) + len(ragged)), [row.number for row in ragged])
+    commas = sep != "," and any(_share(column[:1000], _DECIMAL_COMMA) > 0.1 for column in table.columns)
+    return table, lines, commas
+
+
+def _filled(column: pa.ChunkedArray) -> np.ndarray:
+    return (pc.not_equal(column, "").fill_null(False) if _is_text(column) else column.is_valid()).to_numpy()
+
+
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return column.type == pa.string()
+
+
+def _share(column: pa.ChunkedArray, pattern: str) -> float:
+    """The share of a column's values that match, leaving out the missing ones; NaN if all are missing."""
+    known = column.filter(pc.invert(pc.is_in(pc.utf8_lower(column), pa.array(MISSING))))
+    share = pc.mean(pc.match_substring_regex(known, pattern)).as_py()
+    return np.nan if share is None else share
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Every kind of text as plain strings without surrounding spaces."""
+    if pa.types.is_dictionary(column.type) or "string" in str(column.type).partition("<")[0]:
+        return pc.utf8_trim_whitespace(column.cast(pa.string()))
+    return column
+
+
+def _holds_numbers(column: pa.ChunkedArray) -> bool:
+    """Text counts if it is mostly numbers, even misspelt ones: they deserve an error, not silence."""
+    if _is_text(column):
+        return not _share(column[:1000], _LIKE_A_NUMBER) < 0.5
+    kinds = (
+        pa.types.is_integer,
+        pa.types.is_floating,
+        pa.types.is_boolean,
+        pa.types.is_decimal,
+        pa.types.is_null,
+    )
+    return any(kind(column.type) for kind in kinds)
+
+
+def _read_table(path: Path) -> Documents:
+    if uncompressed(path).suffix.lower() in PARQUET:
+        try:
+            with opened(path, "rb") as file:
+                table = parquet.read_table(file)
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"Cannot read {path} as Parquet: {error}") from error
+        unit, lines, commas = "row", 1 + np.arange(len(table)), False
+    else:
+        unit, (table, lines, commas) = "line", _read_csv(path)
+    names = [name.strip() for name in table.column_names]
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise ValueError(f"{path} has more than one column called {repeated[0]!r}.")
+    columns = {name: _plain(column) for name, column in zip(names, table.columns)}
+    del table
+    kept = np.flatnonzero(sum(map(_filled, columns.values()), np.zeros(len(lines))))
+    if not len(kept):
+        raise ValueError(f"{path} holds no documents.")
+
+    def place(name: str) -> Callable[[int], str]:
+        return lambda row: f"{path}, {unit} {lines[row]}, column {name!r}"
+
+    def floats(name: str) -> np.ndarray:
+        column = columns.pop(name)
+        if not _is_text(column):
+            column = column.cast(pa.string()) if pa.types.is_decimal(column.type) else column
+        elif commas:
+            if (row := pc.index(pc.match_substring(column, "."), True).as_py()) >= 0:
+                raise ValueError(
+                    f"{place(name)(row)}: {column[row]} has a point, in a file with decimal commas."
+                )
+            column = pc.replace_substring(column, ",", ".")
+        if _is_text(column):
+            return numbers(column.combine_chunks(), place(name))[kept]
+        return column.cast(pa.float64(), safe=False).to_numpy()[kept]
+
+    def ids(name: str, *, required: bool) -> np.ndarray:
+        text = columns.pop(name).cast(pa.string()).fill_null("").to_numpy()[kept]
+        if required and (text == "").any():
+            raise ValueError(f"{place(name)(kept[(text == '').argmax()])}: the query id is missing.")
+        return identifiers(text)
+
+    query, label, document = (
+        next((name for wanted in role.split() for name in names if key(name) == wanted), "")
+        for role in ROLES.values()
+    )
+    if query:
+        qid = ids(query, required=True)
+    elif side := side_file(path):
+        qid = side_queries(side, len(kept))
+    else:
+        raise ValueError(
+            f"{path} has no query column: call it qid or query_id. Its columns are {names[:12]}."
+        )
+    y = floats(label) if label else np.full(len(kept), np.nan)
+    doc_id = ids(document, required=False) if document else np.arange(len(kept))
+    others = [name for name in columns if key(name) not in _RESERVED and not _OTHER_ID.fullmatch(name)]
+    features = [name for name in others if _holds_numbers(columns[name])]
+    if not features:
+        raise ValueError(
+            f"{path} has no column of numbers to use as a feature. Its columns are {names[:12]}."
+        )
+    if len(features) < len(others):
+        left_out = [name for name in others if name not in features]
+        warnings.warn(
+            f"{path.name}: columns {left_out} hold no numbers, so they are not features.", stacklevel=2
+        )
+    X = np.empty((len(kept), len(features)))
+    for j, name in enumerate(features):
+        X[:, j] = floats(name)
+    return Documents(X, y, qid, features, doc_id)
+
+
+def read_tables(paths: Sequence[Path], n_features: int | None) -> list[Documents]:
+    """Tables with the features of the first, in its order, whatever the letter case of their names."""
+    splits = [_read_table(path) for path in paths]
+    names = splits[0].feature_names
+    if n_features not in (None, len(names)):
+        raise ValueError(f"{paths[0]} has {len(names)} feature columns, but n_features is {n_features}.")
+    for i, docs in enumerate(splits):
+        if docs.feature_names != names:
+            position = {
+                spelling: j for j, name in enumerate(docs.feature_names) for spelling in (name.lower(),)
+            }
+            if lacking := [name for name in names if name.lower() not in position]:
+                raise ValueError(f"{paths[i]} lacks the features {lacking[:12]}, which {paths[0].name} has.")
+            splits[i] = replace(
+                docs, X=docs.X.take([position[n.lower()] for n in names], 1), feature_names=names
+            )
+    return splits
