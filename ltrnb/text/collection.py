@@ -1,0 +1,62 @@
+"""A test collection, and retrieval from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ltrnb.text.index import Index, words
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Collection:
+    """Documents, queries and relevance judgements. All ids are text.
+
+    Attributes
+    ----------
+    documents, queries : the texts by id
+    qrels : grades by query id, then document id; above 0 is relevant, and higher is better
+    fields : for each named part of a document, such as its title, a text per document
+    leave_out_own : each query was taken from the document with its id, which BM25 must then not return
+    """
+
+    name: str
+    documents: Mapping[str, str]
+    queries: Mapping[str, str]
+    qrels: Mapping[str, Mapping[str, float]]
+    fields: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    leave_out_own: bool = False
+
+    def __repr__(self) -> str:
+        return f"Collection({self.name!r}, {len(self.documents):,} documents, {len(self.queries):,} queries)"
+
+    @cached_property
+    def doc_ids(self) -> pd.Index:
+        """The id of the document in each row of ``index``."""
+        return pd.Index(list(self.documents), dtype=object)
+
+    @cached_property
+    def index(self) -> Index:
+        """The index of the whole documents, built on first use."""
+        return Index(self.documents.values())
+
+    def terms(self, qid: str) -> list[str]:
+        """The distinct words of a query."""
+        if qid not in self.queries:
+            raise ValueError(f"{self.name} has no query {qid!r}; its first is {next(iter(self.queries))!r}")
+        return list(dict.fromkeys(words(self.queries[qid])))
+
+    def retrieve(self, qid: str, depth: int) -> np.ndarray:
+        """The rows of BM25's best ``depth`` documents among those with a query word. Ties keep their order."""
+        scores = self.index.bm25(self.index.ids(self.terms(qid)))
+        if self.leave_out_own:
+            scores[self.doc_ids.get_loc(qid)] = 0
+        matches = np.flatnonzero(scores)
+        return matches[np.argsort(-scores[matches], kind="stable")[:depth]]
+
+    def grades(self, qid: str, doc_ids: Sequence[str] | np.ndarray) -> np.ndarray:
+        """The grades of some documents for a query. Unjudged counts as not relevant: 0."""
+        judged = self.qrels.get(qid, {})
+        return np.array([max(judged.get(doc_id, 0), 0) for doc_id in doc_ids], dtype=float)
