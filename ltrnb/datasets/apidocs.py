@@ -12,8 +12,8 @@ from ltrnb.text import load_collection, ranking_features, words
 def apidocs() -> Dataset:
     """Find the functions that belong under a function's "See Also", given only its summary line.
 
-    Query ids and document ids are dotted names, and ``doc_text`` holds each document's summary line. A list is
-    BM25's top 40, with 35 features. About 60%, 20% and 20% of the queries train, validate and test.
+    Query and document ids are dotted names, and ``doc_text`` holds each document's summary line. A list is
+    BM25's top 30, with 35 features. About 60%, 20% and 20% of the queries train, validate and test.
     """
     return cached("apidocs dataset", _build)
 
@@ -21,7 +21,7 @@ def apidocs() -> Dataset:
 def _build() -> Dataset:
     collection = load_collection("apidocs")
     docs = ranking_features(collection)
-    # By the query's words, not its id: many functions share a summary, and a twin in training would be a leak.
+    # By the query's words, not its id: some functions share a summary, and a twin in training would leak.
     fifth = {
         q: zlib.crc32(" ".join(sorted(set(words(text)))).encode()) % 5
         for q, text in collection.queries.items()

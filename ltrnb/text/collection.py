@@ -49,7 +49,7 @@ class Collection:
         return list(dict.fromkeys(words(self.queries[qid])))
 
     def retrieve(self, qid: str, depth: int) -> np.ndarray:
-        """The rows of BM25's best ``depth`` documents among those with a query word. Ties keep their order."""
+        """The rows of BM25's best ``depth`` documents that hold a query word. Ties keep their order."""
         scores = self.index.bm25(self.index.ids(self.terms(qid)))
         if self.leave_out_own:
             scores[self.doc_ids.get_loc(qid)] = 0

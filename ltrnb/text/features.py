@@ -23,7 +23,7 @@ def _field_features(index: Index, terms: list[str], rows: np.ndarray) -> list[np
     return [coverage, tf.sum(1), tf @ index.idf[ids], length, index.bm25(ids)[rows], likelihood, proximity]
 
 
-def ranking_features(collection: Collection, *, depth: int = 40) -> Documents:
+def ranking_features(collection: Collection, *, depth: int = 30) -> Documents:
     """Turn a text collection into ranking data.
 
     A query's list is BM25's top ``depth``; the judgements play no part in choosing it. Each field, and the
@@ -42,7 +42,7 @@ def ranking_features(collection: Collection, *, depth: int = 40) -> Documents:
     """
     indexes = {name: Index(texts) for name, texts in collection.fields.items()} | {"whole": collection.index}
     lists = []
-    for qid in tqdm(collection.queries, desc="features", delay=5, leave=False, disable=None):
+    for qid in tqdm(collection.queries, desc="features", delay=2, leave=False, disable=None):
         rows, terms = collection.retrieve(qid, depth), collection.terms(qid)
         if len(rows):
             X = np.column_stack(

@@ -7,7 +7,7 @@ import math
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,11 @@ def read_text(path: Path) -> str:
         raise ValueError(f"cannot read {path}: {error}") from None
 
 
+def query_id(text: str) -> str:
+    """Without a number's leading zeros: TREC's topic 051 is 51 in its judgements."""
+    return re.sub(r"^0+(?=\d+$)", "", text)
+
+
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Numbered lines, but for comments and empty rows."""
     for number, line in enumerate(text.split("\n"), 1):
@@ -46,7 +51,8 @@ def _json_records(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
         texts = [record[key] or "" for key in _TEXT_KEYS if key in record]
         if not ids or not texts or not all(isinstance(part, str) for part in texts):
             raise ValueError(
-                f"{path}, line {number}: needs an id, under one of {_ID_KEYS}, and a string, under one of {_TEXT_KEYS}"
+                f"{path}, line {number}: needs an id, under one of {_ID_KEYS}, "
+                f"and a string, under one of {_TEXT_KEYS}"
             )
         yield number, str(ids[0]).strip(), " ".join(texts).strip()
 
@@ -73,7 +79,7 @@ def _trec_records(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
         yield number, name[1], " ".join(html.unescape(body).split())
 
 
-def read_texts(paths: Iterable[Path]) -> dict[str, str]:
+def read_texts(paths: Iterable[Path], *, tidy_id: Callable[[str], str] = str) -> dict[str, str]:
     """Documents or queries by id."""
     texts: dict[str, str] = {}
     for path in paths:
@@ -83,7 +89,7 @@ def read_texts(paths: Iterable[Path]) -> dict[str, str]:
         if not records:
             raise ValueError(f"{path}: found no <DOC> or <top> element and no line of JSON")
         for number, name, body in records:
-            if texts.setdefault(name, body) != body:
+            if texts.setdefault(tidy_id(name), body) != body:
                 raise ValueError(f"{path}, line {number}: the id {name!r} already has another text")
     return texts
 
@@ -114,7 +120,7 @@ def _table(path: Path, *layouts: str) -> Iterator[tuple[int, dict[str, Any]]]:
             expected = " or ".join(f"'{each}'" for each in ([" ".join(names)] if names else layouts))
             raise ValueError(f"{path}, line {number}: expected {expected}, found {line[:80]!r}") from None
         names = layout
-        yield number, row | values
+        yield number, row | values | {"query": query_id(row["query"])}
     if not names:
         raise ValueError(f"{path}: found no line of the form '{layouts[0]}'")
 

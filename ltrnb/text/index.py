@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
@@ -11,21 +12,26 @@ _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.catego
 _WORD = re.compile(rf"\w[\w{_MARKS}]*(?:\+\+|#(?!\w))?")
 
 
+@cache
+def _stop_words() -> frozenset[str]:
+    from bm25s.stopwords import STOPWORDS_EN_PLUS
+
+    return frozenset(STOPWORDS_EN_PLUS)
+
+
 def words(text: str) -> list[str]:
     """The words of a text in lower case, without English stop words and without stemming.
 
     >>> words("A naïve rank_order in C++")
     ['naïve', 'rank', 'order', 'c++']
     """
-    from bm25s.stopwords import STOPWORDS_EN_PLUS
-
-    stop = set(STOPWORDS_EN_PLUS)
+    stop = _stop_words()
     found = _WORD.findall(unicodedata.normalize("NFKC", text).lower().replace("_", " "))
     return [word for word in found if word not in stop]
 
 
 class Index:
-    """The words of some texts. A text is known by its row, and a word's position counts indexed words only."""
+    """The words of some texts. A text is known by its row, and positions count indexed words only."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         import bm25s
@@ -56,9 +62,11 @@ class Index:
         Returns the counts (rows, ids), then for each occurrence in reading order: which of ``rows``,
         which of ``ids``, and its position in those texts laid end to end.
         """
-        tokens = np.concatenate([self.tokens[row] for row in rows])
-        position = np.flatnonzero(np.isin(tokens, ids))
+        which = np.full(len(self.vocabulary), -1, dtype=np.int32)
+        which[ids] = range(len(ids))
+        term = which.take(np.concatenate([self.tokens[row] for row in rows.tolist()]))
+        position = np.flatnonzero(term >= 0)
         text = np.searchsorted(np.cumsum(self.length[rows]), position, side="right")
-        term = np.nonzero(tokens[position, None] == np.array(ids))[1]
+        term = term[position]
         counts = np.bincount(text * len(ids) + term, minlength=len(rows) * len(ids))
         return counts.reshape(len(rows), len(ids)), text, term, position

@@ -7,7 +7,7 @@ from pathlib import Path
 from ltrnb.cache import cached, code_version, digest
 from ltrnb.text.collection import Collection
 from ltrnb.text.docstrings import docstring_collection
-from ltrnb.text.formats import read_qrels, read_text, read_texts
+from ltrnb.text.formats import query_id, read_qrels, read_text, read_texts
 
 CRANFIELD_URL = "http://ir.dcs.gla.ac.uk/resources/test_collections/cran/cran.tar.gz"
 CRANFIELD_SHA256 = "8c48a8412e4a7e6e0dd5af99c959f8d75fdf88135602adc1a56aa22770652d64"
@@ -76,11 +76,11 @@ def load_collection(name_or_path: str | os.PathLike[str]) -> Collection:
     if files["documents"][0].name == "cran.all.1400":
         return _cranfield(files)
     documents, qrels = read_texts(files["documents"]), read_qrels(files["judgements"])
-    queries = read_texts(files["queries"])
+    queries = read_texts(files["queries"], tidy_id=query_id)
     if qrels and not any(doc_id in documents for qid in queries for doc_id in qrels.get(qid, ())):
         raise ValueError(
-            f"{files['judgements'][0]}: no judgement names both a query (such as {next(iter(queries))!r}) and "
-            f"a document (such as {next(iter(documents))!r}) of this collection"
+            f"{files['judgements'][0]}: no judgement names both a query (such as {next(iter(queries))!r}) "
+            f"and a document (such as {next(iter(documents))!r}) of this collection"
         )
     return Collection(folder.resolve().name, documents, queries, qrels)
 
