@@ -53,12 +53,12 @@ def read_ranking(
     Parameters
     ----------
     path
-        LETOR or SVMlight text (with ``qid:``, or with a ``.query`` file beside it), CSV, TSV or Parquet. It may
-        be compressed as ``.gz``, ``.bz2`` or ``.xz``.
+        LETOR or SVMlight text (with ``qid:``, or with a ``.query`` file beside it), CSV, TSV or Parquet.
+        It may be compressed as ``.gz``, ``.bz2``, ``.xz`` or ``.zip``.
     first_id
         The feature id of the first column of a LETOR file, 0 or 1. By default 0 only if the file uses it.
     n_features
-        The number of columns, for a sparse file that lacks the last features. By default up to its highest id.
+        The number of columns, for a sparse file that lacks the last features. By default, what it shows.
 
     Returns
     -------
@@ -79,8 +79,8 @@ def load_dataset(
     Parameters
     ----------
     source
-        ``"apidocs"`` or ``"planted"`` (built in); ``"mq2008"``, ``"web10k"`` or ``"yahoo"`` (public); or a file,
-        a fold or a folder of folds, by its path or by its name in the folder that ``LTRNB_DATA`` names.
+        ``"apidocs"`` or ``"planted"`` (built in); ``"mq2008"``, ``"web10k"`` or ``"yahoo"`` (public); or a
+        file, a fold or a folder of folds, by its path or by its name in the folder that ``LTRNB_DATA`` names.
     first_id, n_features
         As for `read_ranking`. By default, what the files show together.
 
@@ -97,9 +97,7 @@ def load_dataset(
         docs = splits["train"]
         queries = np.random.default_rng(0).permutation(np.sort(docs.queries))
         if len(queries) <= len(lacking):
-            raise ValueError(
-                f"{files['train']} has too few queries to split: {len(queries)}, of {len(lacking) + 1} needed."
-            )
+            raise ValueError(f"{files['train']} needs at least {len(lacking) + 1} queries to be split.")
         shares = np.split(queries, max(1, round(len(queries) / 5)) * np.arange(1, len(lacking) + 1))
         splits |= {split: docs.select(share) for split, share in zip([*lacking, "train"], shares)}
     return Dataset(name, **splits)  # type: ignore[arg-type]

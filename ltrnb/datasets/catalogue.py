@@ -53,7 +53,7 @@ def _public(name: str) -> Path:
 
 def _is_data(path: Path) -> bool:
     suffix = uncompressed(path).suffix.lower()
-    aside = re.match(r"\.|readme|licen[cs]e|features\.csv|set2\.|.*model", path.name.lower())
+    aside = re.match(r"\.|readme|licen[cs]e|features\.csv|set2\.|.*model\.txt", path.name.lower())
     return path.is_file() and not aside and (suffix in TABLES or bool(_SUFFIX.fullmatch(suffix[1:])))
 
 

@@ -4,6 +4,7 @@ Python takes the two ends of each line, a Numba kernel cuts up the pairs between
 values. Only one chunk of text is in memory at a time.
 """
 
+import mmap
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,15 +14,16 @@ import numba
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from tqdm import tqdm
 
-from ltrnb.datasets.parsing import identifiers, numbers, open_text, side_file, side_queries
+from ltrnb.datasets.parsing import document_ids, identifiers, numbers, open_text, side_file, side_queries
 from ltrnb.documents import Documents, numbered
 
 CHUNK = 1 << 20  # characters
 MAX_ID = 20_000  # rows are stored densely, so a stray id must not set the width
+MAX_VALUES = 2_000_000_000  # 16 GB
 _HEAD = re.compile(r"\s*(?:([^\s:]+)(?:\s+|$))?(?:qid:(\S+))?", re.IGNORECASE)
-_DOC_ID = re.compile(r"\bdoc_?id\s*[=:]\s*(\S+)", re.IGNORECASE)
 _NEWLINE, _SPACE, _ZERO, _NINE, _COLON = b"\n 09:"
 _MALFORMED, _TOO_HIGH, _REPEATED = 1, 2, 3
 _FAULTS = {
@@ -81,6 +83,10 @@ class _Parsed:
     doc_id: np.ndarray
 
 
+def _labels(path: Path, lines: list[int], labels: list[str]) -> np.ndarray:
+    return numbers(pa.array(labels, pa.string()), lambda i: f"{path}, line {lines[i]}, label")
+
+
 def _block(path: Path, lines: list[int], pairs: list[str]) -> tuple[np.ndarray, np.ndarray]:
     text = "\n".join([*pairs, ""]).encode()
     rows, ids, offsets = np.zeros((3, text.count(b":") + 1), np.int32)
@@ -90,7 +96,13 @@ def _block(path: Path, lines: list[int], pairs: list[str]) -> tuple[np.ndarray, 
         word = text[at:].split(maxsplit=1)[0].decode()[:40]
         raise ValueError(f"{path}, line {lines[text.count(_NEWLINE, 0, at)]}: {word!r} {_FAULTS[fault]}.")
     strings = pa.StringArray.from_buffers(n, pa.py_buffer(offsets), pa.py_buffer(digits))
-    values = np.zeros((len(pairs), ids.max() + 1))
+    shape = len(pairs), int(ids.max()) + 1
+    if lines[-1] * shape[1] > MAX_VALUES:
+        raise ValueError(
+            f"{path}: {lines[-1]:,} lines of {shape[1]:,} ids pass the limit of {MAX_VALUES:,} values."
+        )
+    # Unlike the heap, a mapping goes back to the system as soon as the block is dropped.
+    values = np.ndarray(shape, buffer=mmap.mmap(-1, 8 * shape[0] * shape[1], access=mmap.ACCESS_COPY))
     present = np.zeros(values.shape, bool)
     cells = rows[:n].astype(np.intp) * values.shape[1] + ids[:n]
     values.ravel()[cells] = numbers(strings, lambda i: f"{path}, line {lines[rows[i]]}, feature {ids[i]}")
@@ -98,25 +110,23 @@ def _block(path: Path, lines: list[int], pairs: list[str]) -> tuple[np.ndarray, 
     return values, present
 
 
-def _doc_ids(comments: list[str], qid: np.ndarray) -> np.ndarray:
+def _doc_ids(comments: pa.ChunkedArray, qid: np.ndarray) -> np.ndarray:
     """``docid = ID``, else the comments' first words if they tell a query's rows apart, else row numbers."""
-    named = [found[1] if (found := _DOC_ID.search(comment)) else None for comment in comments]
-    if any(named):
-        return identifiers([name or f"row {row}" for row, name in enumerate(named)])
-    if all(comments):
-        words = identifiers([comment.split()[0] for comment in comments])
-        if pd.MultiIndex.from_arrays([qid, words]).is_unique:
-            return words
+    named = pc.extract_regex(comments, r"(?i)\bdoc_?id\s*[=:]\s*(?P<id>\S+)")
+    if named.null_count < len(named):
+        return document_ids(pc.struct_field(named, "id").fill_null(""))
+    words = pc.struct_field(pc.extract_regex(comments, r"(?P<id>\S+)"), "id")
+    if not words.null_count and pd.MultiIndex.from_arrays([qid, ids := identifiers(words)]).is_unique:
+        return ids
     return np.arange(len(qid))
 
 
 def _parse(path: Path) -> _Parsed:
-    blocks, labels, qids, comments = [], [], [], []
-    lines: list[int] = []
-    number = 0
+    blocks, y, ids, notes = [], [], [], []
+    number = first_without_qid = 0
     with open_text(path) as file, tqdm(desc=path.name, unit=" lines", unit_scale=True, delay=2) as progress:
         while chunk := file.readlines(CHUNK):
-            first, pairs = len(lines), []
+            lines, labels, qids, pairs, comments = [], [], [], [], []
             for line in chunk:
                 number += 1
                 body, _, comment = line.partition("#")
@@ -124,21 +134,29 @@ def _parse(path: Path) -> _Parsed:
                     lines.append(number)
                     labels.append(head[1])
                     qids.append(head[2])
-                    comments.append(comment.strip())
                     pairs.append(body[head.end() :])
-            blocks.append(_block(path, lines[first:], pairs))
+                    comments.append(comment)
+            if lines:
+                y.append(_labels(path, lines, labels))
+                blocks.append(_block(path, lines, pairs))
+                ids.append(pa.array(qids, pa.string()))
+                notes.append(pa.array(comments))
+            if not first_without_qid and None in qids:
+                first_without_qid = lines[qids.index(None)]
             progress.update(len(chunk))
     if not any(present.any() for _, present in blocks):
         raise ValueError(f"{path} holds no documents with features, like '2 qid:1 1:0.5 2:0.1'.")
-    y = numbers(pa.array(labels, pa.string()), lambda i: f"{path}, line {lines[i]}, label").copy()
-    if not any(qids) and (side := side_file(path)):
-        qid = side_queries(side, len(y))
-    elif all(qids):
-        qid = identifiers(qids)
+    text = pa.chunked_array(ids)
+    if not text.null_count:
+        qid = identifiers(text)
+    elif text.null_count == len(text) and (side := side_file(path)):
+        qid = side_queries(side, len(text))
     else:
-        hint = "" if any(qids) else f", and there is no {path.name}.query with the size of each query"
-        raise ValueError(f"{path}, line {lines[qids.index(None)]}: no 'qid:' follows the label{hint}.")
-    return _Parsed(path, blocks, y, qid, _doc_ids(comments, qid))
+        raise ValueError(
+            f"{path}, line {first_without_qid}: no 'qid:' follows the label. Give every line one, "
+            f"or give none and list the size of each query in {path.name}.query."
+        )
+    return _Parsed(path, blocks, np.concatenate(y), qid, _doc_ids(pa.chunked_array(notes), qid))
 
 
 def _assemble(file: _Parsed, first_id: int, width: int) -> Documents:

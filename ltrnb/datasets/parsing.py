@@ -4,18 +4,32 @@ import bz2
 import gzip
 import lzma
 import re
+import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+def _open_zip(path: Path, mode: str, **options: Any) -> Any:
+    members = [member for member in zipfile.Path(path).iterdir() if member.name != "__MACOSX"]
+    if len(members) != 1 or members[0].is_dir():
+        raise ValueError(f"{path} does not hold a single file. Unpack it, and give the folder.")
+    return members[0].open("rb" if mode == "rb" else "r", **options)
+
+
+OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+}
+UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 MISSING = ["", "null", "nan", "na", "n/a", "#n/a", "none", "<na>", "\\n"]
 
 
@@ -35,10 +49,8 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with opened(path, "rt", encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError as error:
-        raise ValueError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (from a spreadsheet, 'CSV UTF-8'); unpack a zip or tar."
-        ) from error
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8').") from error
+    except UNREADABLE as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
 
 
@@ -59,11 +71,23 @@ def numbers(text: pa.Array, place: Callable[[int], str]) -> np.ndarray:
     return clean.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def identifiers(text: Sequence[str]) -> np.ndarray:
+def identifiers(text: pa.ChunkedArray) -> np.ndarray:
     """Integers if that loses nothing, else text: ``007`` and ``7`` are different ids."""
-    codes, distinct = pd.factorize(np.array(text, dtype=object))
-    whole = all(map(re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch, distinct))
-    return (distinct.astype(np.int64) if whole else distinct)[codes]
+    if pc.all(pc.match_substring_regex(text, r"^(0|-?[1-9][0-9]{0,17})$")).as_py():
+        return text.cast(pa.int64()).to_numpy().copy()
+    distinct = text.unique()
+    return distinct.to_numpy(zero_copy_only=False)[pc.index_in(text, distinct).to_numpy()]
+
+
+def document_ids(text: pa.ChunkedArray) -> np.ndarray:
+    """As `identifiers`, with the row's number where the text is empty."""
+    empty = pc.equal(text, "").to_numpy()
+    if empty.all():
+        return np.arange(len(text))
+    ids = identifiers(text)
+    if empty.any():
+        ids[empty] = [f"row {row}" for row in np.flatnonzero(empty)]
+    return ids
 
 
 def side_file(path: Path) -> Path | None:

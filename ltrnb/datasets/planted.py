@@ -1,5 +1,6 @@
 """Simulated queries whose true scoring function is known, so that an explanation can be right or wrong."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -33,8 +34,8 @@ def planted_names(n_features: int = 12) -> list[str]:
 def planted_score(X: np.ndarray) -> np.ndarray:
     """The true score, (documents,), of rows (documents, features).
 
-    2 if *threshold* is above 0.5; 1.5 if both *interaction* features are; 0.25 for each of 0.2, 0.4, 0.6 and 0.8
-    that *staircase* is above; and 0.25 if *small step* is above 0.5.
+    2 if *threshold* is above 0.5; 1.5 if both *interaction* features are; 0.25 for each of 0.2, 0.4, 0.6
+    and 0.8 that *staircase* is above; and 0.25 if *small step* is above 0.5.
     """
     X = np.asarray(X)
     return np.sum([gain * (X[:, list(at)] > list(at.values())).all(axis=1) for gain, at in _TERMS], axis=0)
@@ -56,7 +57,7 @@ def planted_model(n_features: int = 12) -> str:
         reached = np.round(1000 * np.cumprod([1, *(1 - edge for edge in at.values())])).astype(int).tolist()
         leaves = [*(above - below for above, below in pairwise(reached)), reached[-1]]
         means = [gain * reached[-1] / count for count in reached]
-        tree = {
+        tree: dict[str, Iterable[float]] = {
             "num_leaves": [depth + 1],
             "num_cat": [0],
             "split_feature": at,
@@ -73,7 +74,7 @@ def planted_model(n_features: int = 12) -> str:
             "internal_count": reached[:-1],
             "shrinkage": [1],
         }
-        lines += [f"\nTree={number}", *(f"{key}={' '.join(map(str, row))}" for key, row in tree.items())]  # type: ignore[call-overload]
+        lines += [f"\nTree={number}", *(f"{key}={' '.join(map(str, row))}" for key, row in tree.items())]
     return "\n".join([*lines, "\n\nend of trees\n"])
 
 

@@ -17,6 +17,8 @@ from pyarrow import parquet
 
 from ltrnb.datasets.parsing import (
     MISSING,
+    UNREADABLE,
+    document_ids,
     identifiers,
     numbers,
     open_text,
@@ -31,7 +33,7 @@ PARQUET = (".parquet", ".pq")
 # The names of each role, best first, without case, spaces or punctuation.
 ROLES = {
     "query": "qid queryid searchid srchid requestid topicid groupid sessionid query querytext topic group",
-    "label": "label labels relevance relevancelabel relevancegrade rel grade judgement judgment target clicked y",
+    "label": "label labels relevance relevancelabel rel grade judgement judgment target clicked y",
     "document": "docid documentid docno itemid productid did pid id sku doc document url",
 }
 _MAY_BE_FEATURES = {"topic", "group", "y"}  # when a better name has taken the role
@@ -83,7 +85,7 @@ def _read_csv(path: Path) -> tuple[pa.Table, np.ndarray, bool]:
                 ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
-    except (pa.ArrowInvalid, OSError, EOFError) as error:
+    except (pa.ArrowInvalid, *UNREADABLE) as error:
         if ragged and (row := ragged[-1]).text.strip(f"{sep} \t"):
             raise ValueError(
                 f"{path}, line {row.number}: {row.text[:40]!r} has {row.actual_columns} fields, "
@@ -91,7 +93,7 @@ def _read_csv(path: Path) -> tuple[pa.Table, np.ndarray, bool]:
             ) from error
         raise ValueError(f"Cannot read {path} as a UTF-8 table: {error}") from error
     lines = np.setdiff1d(header + 1 + np.arange(len(table) + len(ragged)), [row.number for row in ragged])
-    commas = sep != "," and any(_share(column[:1000], _DECIMAL_COMMA) > 0.1 for column in table.columns)
+    commas = sep != "," and any(_share(column, _DECIMAL_COMMA) > 0.1 for column in table.columns)
     return table, lines, commas
 
 
@@ -104,8 +106,9 @@ def _is_text(column: pa.ChunkedArray) -> bool:
 
 
 def _share(column: pa.ChunkedArray, pattern: str) -> float:
-    """The share of a column's values that match, leaving out the missing ones; NaN if all are missing."""
-    known = column.filter(pc.invert(pc.is_in(pc.utf8_lower(column), pa.array(MISSING))))
+    """The share of a column's first known values that match; NaN if all are missing."""
+    first = column.filter(pc.not_equal(column, ""))[:1000]
+    known = first.filter(pc.invert(pc.is_in(pc.utf8_lower(first), pa.array(MISSING))))
     share = pc.mean(pc.match_substring_regex(known, pattern)).as_py()
     return np.nan if share is None else share
 
@@ -120,7 +123,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _holds_numbers(column: pa.ChunkedArray) -> bool:
     """Text counts if it is mostly numbers, even misspelt ones: they deserve an error, not silence."""
     if _is_text(column):
-        return not _share(column[:1000], _LIKE_A_NUMBER) < 0.5
+        return not _share(column, _LIKE_A_NUMBER) < 0.5
     kinds = (
         pa.types.is_integer,
         pa.types.is_floating,
@@ -136,7 +139,7 @@ def _read_table(path: Path) -> Documents:
         try:
             with opened(path, "rb") as file:
                 table = parquet.read_table(file)
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, *UNREADABLE) as error:
             raise ValueError(f"Cannot read {path} as Parquet: {error}") from error
         unit, lines, commas = "row", 1 + np.arange(len(table)), False
     else:
@@ -167,18 +170,17 @@ def _read_table(path: Path) -> Documents:
             return numbers(column.combine_chunks(), place(name))[kept]
         return column.cast(pa.float64(), safe=False).to_numpy()[kept]
 
-    def ids(name: str, *, required: bool) -> np.ndarray:
-        text = columns.pop(name).cast(pa.string()).fill_null("").to_numpy()[kept]
-        if required and (text == "").any():
-            raise ValueError(f"{place(name)(kept[(text == '').argmax()])}: the query id is missing.")
-        return identifiers(text)
+    def text(name: str) -> pa.ChunkedArray:
+        return columns.pop(name).cast(pa.string()).fill_null("").take(kept)
 
     query, label, document = (
         next((name for wanted in role.split() for name in names if key(name) == wanted), "")
         for role in ROLES.values()
     )
     if query:
-        qid = ids(query, required=True)
+        qid = identifiers(text(query))
+        if qid.dtype == object and (qid == "").any():
+            raise ValueError(f"{place(query)(kept[(qid == '').argmax()])}: the query id is missing.")
     elif side := side_file(path):
         qid = side_queries(side, len(kept))
     else:
@@ -186,7 +188,7 @@ def _read_table(path: Path) -> Documents:
             f"{path} has no query column: call it qid or query_id. Its columns are {names[:12]}."
         )
     y = floats(label) if label else np.full(len(kept), np.nan)
-    doc_id = ids(document, required=False) if document else np.arange(len(kept))
+    doc_id = document_ids(text(document)) if document else np.arange(len(kept))
     others = [name for name in columns if key(name) not in _RESERVED and not _OTHER_ID.fullmatch(name)]
     features = [name for name in others if _holds_numbers(columns[name])]
     if not features:
@@ -212,12 +214,10 @@ def read_tables(paths: Sequence[Path], n_features: int | None) -> list[Documents
         raise ValueError(f"{paths[0]} has {len(names)} feature columns, but n_features is {n_features}.")
     for i, docs in enumerate(splits):
         if docs.feature_names != names:
-            position = {
-                spelling: j for j, name in enumerate(docs.feature_names) for spelling in (name.lower(),)
-            }
+            position = {name.lower(): j for j, name in enumerate(docs.feature_names)}
+            position |= {name: j for j, name in enumerate(docs.feature_names)}
             if lacking := [name for name in names if name.lower() not in position]:
                 raise ValueError(f"{paths[i]} lacks the features {lacking[:12]}, which {paths[0].name} has.")
-            splits[i] = replace(
-                docs, X=docs.X.take([position[n.lower()] for n in names], 1), feature_names=names
-            )
+            order = [position.get(name, position[name.lower()]) for name in names]
+            splits[i] = replace(docs, X=docs.X.take(order, axis=1), feature_names=names)
     return splits
