@@ -1,0 +1,7 @@
+"""Training and loading rankers."""
+
+from ltrnb.rankers.loading import as_ranker, load_ranker
+from ltrnb.rankers.ranker import Ranker
+from ltrnb.rankers.training import ndcg, train
+
+__all__ = ["Ranker", "as_ranker", "load_ranker", "ndcg", "train"]

@@ -1,0 +1,90 @@
+"""Training LambdaMART, and the measure that it is trained for."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ltrnb.documents import Dataset, Documents
+from ltrnb.rankers.lightgbm_models import from_lightgbm
+from ltrnb.rankers.ranker import Ranker, stored_name
+
+MAX_LIST = 10_000  # LightGBM's own limit
+
+
+def train(data: Dataset | Documents, **parameters: Any) -> Ranker:
+    """Fit LambdaMART with LightGBM's defaults: 100 trees of 31 leaves.
+
+    Parameters
+    ----------
+    data : a dataset, whose training split is used, or documents
+    **parameters : any of LightGBM's, such as ``num_iterations=300`` or ``categorical_feature=[0]``
+
+    Examples
+    --------
+    >>> data = ltrnb.load_dataset("planted")
+    >>> scores = ltrnb.train(data).predict(data.test)
+    """
+    import lightgbm
+
+    docs = data.train if isinstance(data, Dataset) else data
+    groups = docs.groups()
+    _check(docs, groups, len(parameters.get("label_gain", range(31))))
+    order = np.concatenate(groups)
+    rows = slice(None) if (np.diff(order) == 1).all() else order  # a slice copies nothing
+    table = lightgbm.Dataset(
+        docs.X[rows],
+        docs.y[rows],
+        group=[len(group) for group in groups],
+        feature_name=[stored_name(name) for name in docs.feature_names],
+        categorical_feature=parameters.pop("categorical_feature", "auto"),
+    )
+    defaults = {"objective": "lambdarank", "verbosity": -1, "deterministic": True, "force_col_wise": True}
+    return replace(
+        from_lightgbm(lightgbm.train(defaults | parameters, table)), feature_names=docs.feature_names
+    )
+
+
+def _check(docs: Documents, groups: list[np.ndarray], n_grades: int) -> None:
+    y = docs.y
+    faults = {
+        "is missing. Drop those documents, or label them 0 if unjudged means not relevant": np.isnan(y),
+        "is negative. Set such labels to 0, the grade for not relevant, or shift all labels up": y < 0,
+        "is not a whole number. Round the labels, or cut them into a few grades 0, 1, 2 ...": y % 1 > 0,
+        f"is above {n_grades - 1}. A label counts as 2^label - 1, so cut the labels into a few grades, or "
+        "pass label_gain=[...] with a gain for every label from 0 to the highest": y >= n_grades,
+    }
+    for advice, wrong in faults.items():
+        if wrong.any():
+            raise ValueError(f"Cannot train: label {y[wrong][0]:g} of query {docs.qid[wrong][0]} {advice}.")
+    if not any(np.ptp(y[group]) for group in groups):
+        raise ValueError("Cannot train: no query has two documents with different labels.")
+    longest = max(groups, key=len)
+    if len(longest) > MAX_LIST:
+        raise ValueError(
+            f"Cannot train: query {docs.qid[longest[0]]} has {len(longest):,} documents, and LightGBM takes "
+            f"{MAX_LIST:,}. Keep each query's best candidates, or check that the query column is the right one."
+        )
+
+
+def ndcg(docs: Documents, scores: np.ndarray, k: int = 10, *, no_relevant: float = 1.0) -> float:
+    """Mean nDCG@k over the queries, with gain 2^label - 1.
+
+    Documents with equal scores share their positions, so the order of the file does not matter. A query
+    without a relevant document scores ``no_relevant``: 1 is LightGBM's rule, and NaN leaves it out.
+    """
+    if np.shape(scores) != (len(docs),):
+        raise ValueError(
+            f"There are {len(docs)} documents, but the scores have the shape {np.shape(scores)}."
+        )
+    if np.isnan(docs.y).any():
+        return np.nan
+    values = []
+    for rows in docs.groups():
+        gains, positions = 2.0 ** docs.y[rows] - 1, np.arange(len(rows))
+        discounts = (positions < k) / np.log2(positions + 2)
+        _, tie, sizes = np.unique(-np.asarray(scores)[rows], return_inverse=True, return_counts=True)
+        found = np.repeat(np.bincount(tie, gains) / sizes, sizes) @ discounts
+        ideal = np.sort(gains)[::-1] @ discounts
+        values.append(found / ideal if ideal > 0 else no_relevant)
+    return float(np.nanmean(values))
