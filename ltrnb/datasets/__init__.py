@@ -31,12 +31,21 @@ def _is_table(path: Path) -> bool:
     )
 
 
-def _read(paths: Sequence[Path], first_id: int | None, n_features: int | None) -> list[Documents]:
+def read_files(
+    paths: Sequence[Path], first_id: int | None, n_features: int | None, wanted: Sequence[str] = ()
+) -> list[Documents]:
+    """Read files of one kind into the same columns. A ``wanted`` column is a feature, whatever its name."""
+    for path in paths:
+        if not path.is_file():
+            raise ValueError(
+                f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}."
+            )
     tables = [_is_table(path) for path in paths]
     if all(tables):
-        return read_tables(paths, n_features)
+        return read_tables(paths, n_features, wanted)
     if any(tables):
-        raise ValueError(f"{paths[tables.index(True)]} is a table but {paths[tables.index(False)]} is not.")
+        table, other = (paths[tables.index(kind)] for kind in (True, False))
+        raise ValueError(f"{table} is a table but {other} is LETOR text. Give both in the same form.")
     from ltrnb.datasets.letor import read_letor  # Numba is slow to import
 
     splits = read_letor(paths, first_id, n_features)
@@ -65,10 +74,7 @@ def read_ranking(
     Documents
         A row per document, in the order of the file. Labels are NaN if the file has none.
     """
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise ValueError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
-    return _read([path], first_id, n_features)[0]
+    return read_files([Path(path).expanduser()], first_id, n_features)[0]
 
 
 def load_dataset(
@@ -92,7 +98,7 @@ def load_dataset(
     if source in BUILT_IN:
         return getattr(import_module(f"ltrnb.datasets.{source}"), str(source))()
     name, files = locate(source)
-    splits = dict(zip(files, _read(list(files.values()), first_id, n_features)))
+    splits = dict(zip(files, read_files(list(files.values()), first_id, n_features)))
     if lacking := [split for split in ("test", "valid") if split not in splits]:
         docs = splits["train"]
         queries = np.random.default_rng(0).permutation(np.sort(docs.queries))

@@ -47,6 +47,10 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def _is_id_or_label(name: str) -> bool:
+    return key(name) in _RESERVED or bool(_OTHER_ID.fullmatch(name))
+
+
 def _header(path: Path) -> tuple[int, str, list[str]]:
     """Line number, separator and names of the row that names the most roles. Line 0 means no header."""
     with open_text(path) as file:
@@ -134,7 +138,7 @@ def _holds_numbers(column: pa.ChunkedArray) -> bool:
     return any(kind(column.type) for kind in kinds)
 
 
-def _read_table(path: Path) -> Documents:
+def _read_table(path: Path, wanted: set[str]) -> Documents:
     if uncompressed(path).suffix.lower() in PARQUET:
         try:
             with opened(path, "rb") as file:
@@ -173,9 +177,9 @@ def _read_table(path: Path) -> Documents:
     def text(name: str) -> pa.ChunkedArray:
         return columns.pop(name).cast(pa.string()).fill_null("").take(kept)
 
+    free = {key(name): name for name in reversed(names) if key(name) not in wanted}
     query, label, document = (
-        next((name for wanted in role.split() for name in names if key(name) == wanted), "")
-        for role in ROLES.values()
+        next((free[k] for k in role.split() if k in free), "") for role in ROLES.values()
     )
     if query:
         qid = identifiers(text(query))
@@ -189,7 +193,7 @@ def _read_table(path: Path) -> Documents:
         )
     y = floats(label) if label else np.full(len(kept), np.nan)
     doc_id = document_ids(text(document)) if document else np.arange(len(kept))
-    others = [name for name in columns if key(name) not in _RESERVED and not _OTHER_ID.fullmatch(name)]
+    others = [name for name in columns if key(name) in wanted or not _is_id_or_label(name)]
     features = [name for name in others if _holds_numbers(columns[name])]
     if not features:
         raise ValueError(
@@ -206,9 +210,9 @@ def _read_table(path: Path) -> Documents:
     return Documents(X, y, qid, features, doc_id)
 
 
-def read_tables(paths: Sequence[Path], n_features: int | None) -> list[Documents]:
+def read_tables(paths: Sequence[Path], n_features: int | None, wanted: Sequence[str]) -> list[Documents]:
     """Tables with the features of the first, in its order, whatever the letter case of their names."""
-    splits = [_read_table(path) for path in paths]
+    splits = [_read_table(path, set(map(key, wanted)) - {""}) for path in paths]
     names = splits[0].feature_names
     if n_features not in (None, len(names)):
         raise ValueError(f"{paths[0]} has {len(names)} feature columns, but n_features is {n_features}.")
