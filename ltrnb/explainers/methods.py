@@ -16,6 +16,7 @@ from ltrnb.explainers.lpi import lpi
 from ltrnb.explainers.sampling import gaussian
 from ltrnb.explainers.shapley import kernel_shap, tree_shap
 from ltrnb.explainers.surrogate import Surrogate, binary_label, rank_label, score_label
+from ltrnb.rankers import Ranker
 from ltrnb.rankers.context import Context, Scored, make_context
 
 MAX_SAMPLE_ENTRIES = 25_000_000  # n_samples times features
@@ -47,6 +48,11 @@ METHODS = {
     "greedy": Method("Greedy", "magnitude", greedy),
     "random": Method("Random", "contribution", random),
 }
+
+
+def methods_for(ranker: Ranker) -> list[str]:
+    """The names of the methods that can explain this ranker."""
+    return [name for name, method in METHODS.items() if ranker.trees or not method.needs_trees]
 
 
 def explain(

@@ -13,6 +13,7 @@ from ltrnb.rankers.loading import as_ranker
 from ltrnb.rankers.ranker import Ranker, are_names, find_columns
 
 MAX_FEATURES = 5_000
+MAX_LIST = 10_000  # LightGBM cannot train on longer lists either
 BATCH_ENTRIES = 4_000_000  # the size of the largest working arrays
 
 
@@ -81,7 +82,10 @@ class Scored:
         return len(self.scores)
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, docs=self.docs[rows], scores=self.scores[rows], lists=self.lists[rows])
+        try:
+            return replace(self, docs=self.docs[rows], scores=self.scores[rows], lists=self.lists[rows])
+        except IndexError as error:
+            raise ValueError(f"Rows must be among the {len(self)} documents: {error}") from None
 
     @property
     def X(self) -> np.ndarray:
@@ -119,7 +123,7 @@ class Context:
 
     def score(self, documents: Any, qid: Any = None, rows: Any = None) -> Scored:
         """Score documents, and keep ``rows`` of them (default: all) with their whole lists in mind."""
-        docs = _columns_as(self.feature_names, self.ranker.read(documents, qid), "the documents")
+        docs = columns_as(self.feature_names, self.ranker.read(documents, qid), "the documents")
         scores, lists = self.ranker(docs.X), np.full(len(docs), None)
         unknown = pd.isna(docs.qid)
         if unknown.any() and not unknown.all():
@@ -129,10 +133,7 @@ class Context:
             holder[0] = np.sort(scores[group])
             lists[group] = holder
         scored = Scored(docs, scores, lists)
-        try:
-            return scored if rows is None else scored[np.atleast_1d(np.arange(len(docs))[rows])]
-        except IndexError as error:
-            raise ValueError(f"rows must pick from the {len(docs)} documents: {error}") from None
+        return scored if rows is None else scored[rows if isinstance(rows, slice) else np.atleast_1d(rows)]
 
 
 def make_context(model: Any, background: Any, like: Any = None) -> Context:
@@ -146,11 +147,25 @@ def make_context(model: Any, background: Any, like: Any = None) -> Context:
         raise ValueError(f"There are {len(names):,} features, and the limit is {MAX_FEATURES:,}.")
     ranker = ranker.aligned(names)
     return Context(
-        ranker, Background(_columns_as(names, typical, "the background").X, ranker.categorical), names
+        ranker, Background(columns_as(names, typical, "the background").X, ranker.categorical), names
     )
 
 
-def _columns_as(names: list[str], docs: Documents, holder: str) -> Documents:
+def one_list(model: Any, query: Any, background: Any = None) -> tuple[Context, Scored]:
+    """The context and the scores of one query's documents, which are also the default background."""
+    context = make_context(model, query if background is None else background, like=query)
+    docs = context.ranker.read(query)
+    if len(docs.queries) > 1:
+        raise ValueError(
+            f"Pass the documents of one query, not of {len(docs.queries)}: use documents.select([qid])."
+        )
+    if len(docs) > MAX_LIST:
+        raise ValueError(f"The list has {len(docs):,} documents, and the limit is {MAX_LIST:,}.")
+    return context, context.score(query, qid=np.zeros(len(docs), int) if pd.isna(docs.qid).all() else None)
+
+
+def columns_as(names: list[str], docs: Documents, holder: str) -> Documents:
+    """The documents with their features in the order of ``names``, checked for what no method can use."""
     columns = find_columns(names, docs.feature_names, "The model", holder)
     if len(docs) == 0:
         raise ValueError(f"There is no row in {holder}.")

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ltrnb.documents import Dataset, Documents
+from ltrnb.rankers.context import MAX_LIST
 from ltrnb.rankers.lightgbm_models import from_lightgbm
 from ltrnb.rankers.ranker import Ranker, stored_name
-
-MAX_LIST = 10_000  # LightGBM's own limit
 
 
 def train(data: Dataset | Documents, **parameters: Any) -> Ranker:
