@@ -1,0 +1,127 @@
+"""Why this order? List-wise Shapley values, in the manner of RankingSHAP."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numba import njit
+from tqdm.auto import tqdm
+
+from ltrnb.explainers.coalitions import draw_coalitions
+from ltrnb.explainers.methods import check_sampling
+from ltrnb.explainers.shapley import N_REFERENCES, hybrid_scores
+from ltrnb.rankers.context import Background, Context, Scored, one_list
+from ltrnb.rankers.trees import ONE
+
+_TIE = 1e-12  # as a share of the list's largest score: closer scores differ by rounding alone
+
+
+def explain_order(
+    ranker: Any, query: Any, *, background: Any, n_samples: int = 3000, seed: int = 0
+) -> pd.Series:
+    """How much of a list's order each feature is responsible for.
+
+    These are Shapley values of the game ``order_kept``, so they sum to 1, and a feature that has one value in the
+    whole list still counts if other features' effects depend on it. All are NaN if the list has no order to
+    explain. They are exact if ``n_samples`` covers all coalitions.
+
+    Examples
+    --------
+    >>> ltrnb.explain_order(ranker, query, background=data.train).nlargest(5)
+    """
+    context, scored = one_list(ranker, query, background)
+    check_sampling(n_samples, seed, len(context.feature_names))
+    values = np.full(len(context.feature_names), np.nan)
+    if np.ptp(scored.scores) > _TIE * np.abs(scored.scores).max():
+        references = context.background.sample(N_REFERENCES, seed)
+        players = ~Background(references).inert(scored.X).all(axis=0)
+        coalitions = draw_coalitions(players, n_samples, seed)
+        worth = _worth(context, scored, references, coalitions.inside)
+        values = coalitions.shapley(worth[None], np.ones(1), players)[0]
+    return pd.Series(values, index=context.feature_names, name="share of the order")
+
+
+def order_kept(ranker: Any, query: Any, kept: np.ndarray, *, background: Any, seed: int = 0) -> np.ndarray:
+    """Kendall's tau between a list's order and its order when only some features are kept.
+
+    The other features are replaced, in every document, by the same background row, and tau is the mean over 100
+    such rows. It counts the pairs that the true order separates: +1 if they stay in order, -1 if they swap and
+    0 if they tie, so the order in which the documents are given plays no part.
+
+    Parameters
+    ----------
+    kept : (coalitions, features) bool
+
+    Returns
+    -------
+    (coalitions,) from -1 to 1; 0 when nothing is kept, and NaN if all the true scores are equal
+    """
+    context, scored = one_list(ranker, query, background)
+    kept = np.atleast_2d(np.asarray(kept, bool))
+    if kept.shape[1:] != scored.X.shape[1:]:
+        raise ValueError(f"kept must have a column for each of the {scored.X.shape[1]} features.")
+    return _worth(context, scored, context.background.sample(N_REFERENCES, seed), kept)
+
+
+def _worth(context: Context, scored: Scored, references: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    tie = _TIE * np.abs(scored.scores).max()
+    if trees := context.ranker.trees:
+        boxes = trees.value, trees.start, trees.feature, trees.misses(scored.X), trees.misses(references)
+        parts = (_tree_scores(*boxes, inside[first : first + 10]) for first in range(0, len(inside), 10))
+    else:
+        parts = (part for part in hybrid_scores(context.ranker, scored.X, references, inside))
+    worth: list[float] = []
+    with tqdm(total=len(inside), desc="Order", unit="coalition", delay=2, leave=False) as progress:
+        for scores in parts:
+            worth.extend(_mean_tau(scored.scores, scores, tie))
+            progress.update(len(scores))
+    return np.array(worth)
+
+
+@njit(cache=True)
+def _mean_tau(truth: np.ndarray, scores: np.ndarray, tie: float) -> np.ndarray:
+    tau = np.full(len(scores), np.nan)
+    for c in range(len(scores)):
+        agree = pairs = 0
+        for i in range(len(truth)):
+            for j in range(len(truth)):
+                if truth[i] - truth[j] > tie:
+                    above, below, pairs = scores[c, i], scores[c, j], pairs + scores.shape[2]
+                    for r in range(len(above)):
+                        agree += np.int64(above[r] - below[r] > tie) - np.int64(below[r] - above[r] > tie)
+        if pairs:
+            tau[c] = agree / pairs
+    return tau
+
+
+@njit(cache=True)
+def _tree_scores(
+    value: np.ndarray,
+    start: np.ndarray,
+    feature: np.ndarray,
+    misses: np.ndarray,
+    reference_misses: np.ndarray,
+    inside: np.ndarray,
+) -> np.ndarray:
+    """As ``hybrid_scores``, up to a constant for each coalition and reference, which changes no order."""
+    n, size = misses.shape[1], reference_misses.shape[1]
+    scores, reached = np.zeros((len(inside), n, size)), np.empty(size)
+    for c in range(len(inside)):
+        for leaf in range(len(value)):
+            kept, failed, fitting = np.uint64(0), misses[leaf], 0
+            for i in range(start[leaf], start[leaf + 1]):
+                kept |= (ONE & np.uint64(inside[c, feature[i]])) << np.uint64(i - start[leaf])
+            for d in range(n):
+                fitting += failed[d] & kept == 0
+            if fitting == 0 or fitting == n:
+                continue
+            # Adding to the documents that fit is the same as taking from those that do not: touch the fewer.
+            few = 2 * fitting <= n
+            theirs, v = reference_misses[leaf], value[leaf] if few else -value[leaf]
+            for r in range(size):
+                reached[r] = v if theirs[r] & ~kept == 0 else 0.0
+            for d in range(n):
+                if (failed[d] & kept == 0) == few:
+                    for r in range(size):
+                        scores[c, d, r] += reached[r]
+    return scores
