@@ -1,12 +1,16 @@
 """The look of every figure in the book."""
 
 import io
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
+
+Drawing = TypeVar("Drawing", bound=Callable[..., Figure])
 
 # Okabe and Ito's palette, then three of Paul Tol's muted colours: all safe for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
@@ -32,10 +36,30 @@ def use_style() -> None:
     mpl.rcParams.update(STYLE)
 
 
+def styled(draw: Drawing) -> Drawing:
+    """Give one function's figures the book's look, whatever the user's own settings."""
+    return mpl.rc_context(STYLE)(draw)
+
+
+def grid(
+    panels: int, columns: int, width: float, row_height: float, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with this many panels, filled row by row."""
+    columns = min(columns, panels)
+    rows = -(-panels // columns)
+    figure, axes = plt.subplots(rows, columns, figsize=(width, rows * row_height), squeeze=False, **options)
+    for spare in axes.flat[panels:]:
+        spare.remove()
+    return figure, list(axes.flat[:panels])
+
+
 def png(figure: Figure) -> bytes:
     """Render a figure and close it."""
     for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
-        if axis.get_scale() in ("log", "symlog"):  # their default labels are formulas, which the style turns off
+        if axis.get_scale() in (
+            "log",
+            "symlog",
+        ):  # their default labels are formulas, which the style turns off
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             axis.set_minor_formatter(NullFormatter())
     buffer = io.BytesIO()
