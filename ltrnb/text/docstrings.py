@@ -23,11 +23,13 @@ _BODY = ("Extended Summary", "Parameters", "Returns", "Notes")
 
 
 def _public_objects() -> Iterator[tuple[str, Any]]:
-    for library, parts in _MODULES.items():
-        for prefix in [library, *(f"{library}.{part}" for part in parts.split())]:
-            module = import_module(prefix)
-            for name in sorted(set(module.__all__) - _EXPERIMENTAL):
-                yield f"{prefix}.{name}", getattr(module, name)
+    prefixes = [
+        f"{top}.{part}".rstrip(".") for top, parts in _MODULES.items() for part in ["", *parts.split()]
+    ]
+    modules = [import_module(prefix) for prefix in prefixes]  # all first: SciPy edits a docstring of NumPy's
+    for prefix, module in zip(prefixes, modules):
+        for name in sorted(set(module.__all__) - _EXPERIMENTAL):
+            yield f"{prefix}.{name}", getattr(module, name)
     for owner in ("DataFrame", "Series", "Index"):
         for name, member in inspect.getmembers(getattr(import_module("pandas"), owner), inspect.isfunction):
             yield f"pandas.{owner}.{name}", member
@@ -38,6 +40,12 @@ def _flat(section: Any) -> str:
     return (
         " ".join(section.split()) if isinstance(section, str) else " ".join(filter(None, map(_flat, section)))
     )
+
+
+def _steady(text: str) -> str:
+    """Drop the examples' output and sort sets: SciPy writes some anew, at random, on each import."""
+    text = re.sub(r"(?m)^( *(?:>>>|\.\.\.) .*)(?:\n(?! *(?:>>>|\.\.\.) ) *\S.*)+", r"\1", text)
+    return re.sub(r"(?<=``\{)[\w', ]+(?=\}``)", lambda names: ", ".join(sorted(names[0].split(", "))), text)
 
 
 def docstring_collection() -> Collection:
@@ -55,7 +63,7 @@ def docstring_collection() -> Collection:
             text = inspect.getdoc(member) if callable(member) and "._" not in name else None
             if text and text not in first_name:
                 try:
-                    page = NumpyDocString(text)
+                    page = NumpyDocString(_steady(text))
                 except ValueError:  # not in numpydoc's format, so its "See Also" cannot be taken out
                     continue
                 pages[name], first_name[text] = page, name

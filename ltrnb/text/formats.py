@@ -1,32 +1,32 @@
 """Readers of documents, topics, judgements and runs, in TREC's formats and as JSON Lines."""
 
-import gzip
 import html
 import json
 import math
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from ltrnb.datasets.parsing import open_text
+
 _TAG = re.compile(r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+\s*=[^<>]*)?\s*/?>|<!--[^<>]*-->")
 _ID_KEYS = ("_id", "id", "docno", "doc_id", "docid", "qid", "query_id")
 _TEXT_KEYS = ("title", "text", "contents", "content", "body", "abstract", "query")
+_HEADINGS = {
+    "query": "(q|query|topic).?(id|no)?",
+    "document": "(corpus|doc|document).?(id|no)?",
+    "grade": "grade|score|label|rel|relevance",
+    "rank": "rank",
+    "score": "score",
+}
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file, gzipped or not."""
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            return file.read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    with open_text(path) as file:
+        return file.read()
 
 
 def query_id(text: str) -> str:
@@ -37,7 +37,7 @@ def query_id(text: str) -> str:
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Numbered lines, but for comments and empty rows."""
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip(' \t,;"') and not line.lstrip().startswith("#"):
+        if line.strip(' \t,;"') and not line.lstrip().startswith(("#", "//", "```")):
             yield number, line.strip()
 
 
@@ -94,34 +94,41 @@ def read_texts(paths: Iterable[Path], *, tidy_id: Callable[[str], str] = str) ->
     return texts
 
 
+def _cells(line: str) -> list[str]:
+    separator = next(
+        (mark for mark in "\t;" if mark in line), None if " " in line.replace(", ", ",") else ","
+    )
+    return [cell.strip(' "') for cell in line.rstrip(",;").split(separator)]
+
+
 def _table(path: Path, *layouts: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Numbered rows of a table whose columns are one of ``layouts``. A title and a header may stand above."""
+    """Numbered rows of a table. A header names its columns; without one they are one of ``layouts``."""
+    needed = [name for name in layouts[0].split() if name in _HEADINGS]
     names: list[str] = []
+    empty = True
     for number, line in _lines(read_text(path)):
-        separator = (
-            "\t"
-            if "\t" in line
-            else ";"
-            if ";" in line
-            else ","
-            if " " not in line.replace(", ", ",")
-            else None
-        )
-        cells = [cell.strip(' "') for cell in line.split(separator) if cell.strip(' "')]
-        layout = names or next((each.split() for each in layouts if len(each.split()) == len(cells)), [])
-        try:
-            row: dict[str, Any] = dict(zip(layout, cells, strict=True))
-            values = {key: float(row[key]) for key in ("grade", "rank", "score") if key in row}
-            if not all(map(math.isfinite, values.values())):
-                raise ValueError
-        except ValueError:
-            if not names and not any(re.fullmatch(r"\d{1,3}|Q0", cell) for cell in cells):
+        cells = _cells(line)
+        if not names:
+            header = [next((n for n in needed if re.fullmatch(_HEADINGS[n], c, re.I)), c) for c in cells]
+            if set(needed) <= set(header):
+                names = header
                 continue
-            expected = " or ".join(f"'{each}'" for each in ([" ".join(names)] if names else layouts))
-            raise ValueError(f"{path}, line {number}: expected {expected}, found {line[:80]!r}") from None
-        names = layout
-        yield number, row | values | {"query": query_id(row["query"])}
-    if not names:
+        layout = names or next((each.split() for each in layouts if len(each.split()) == len(cells)), [])
+        row: dict[str, Any] = dict(zip(layout, cells))
+        try:
+            values = {name: float(row[name]) for name in needed[2:]}
+            fits = all(map(math.isfinite, values.values())) and all(row[name] for name in needed)
+        except (KeyError, ValueError):
+            fits = False
+        if fits and len(cells) <= len(layout):
+            names, empty = layout, False
+            yield number, row | values | {"query": query_id(row["query"])}
+        elif names or re.search(r"\d", cells[0]):  # anything else above the table is its title
+            raise ValueError(
+                f"{path}, line {number}: expected '{' '.join(names or layouts[0].split())}' with "
+                f"{' and '.join(needed[2:])} written like 2 or -0.5, found {line[:80]!r}"
+            )
+    if empty:
         raise ValueError(f"{path}: found no line of the form '{layouts[0]}'")
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ltrnb.cache import cached, code_version, digest
+from ltrnb.datasets.download import fetch
 from ltrnb.text.collection import Collection
 from ltrnb.text.docstrings import docstring_collection
 from ltrnb.text.formats import query_id, read_qrels, read_text, read_texts
@@ -17,15 +18,14 @@ _PARTS = {
     "queries": "quer|topic|qry",
     "documents": "doc|corpus|collection|cran.all",
 }
-_NOT_DATA = re.compile(r"(^|/)[._]|readme|~$|\.(md|dtd|run|res|bak)(\.gz)?$")
+_NOT_DATA = re.compile(r"(^|/)[._]|readme|(\b|_)runs?(\b|_)|~$|\.(md|dtd|res|bak)(\.gz)?$")
+MAX_BYTES = 2 * 10**9  # the whole index is held in memory
 
 
 def _files(name_or_path: str | os.PathLike[str]) -> tuple[Path, dict[str, list[Path]]]:
     """A collection's folder, and its files by the part that they play."""
     folder = Path(name_or_path).expanduser()
     if name_or_path == "cranfield":
-        from ltrnb.datasets.download import fetch
-
         folder = fetch("cranfield", CRANFIELD_URL, sha256=CRANFIELD_SHA256)
     if not name_or_path or not folder.is_dir():
         raise ValueError(
@@ -42,6 +42,10 @@ def _files(name_or_path: str | os.PathLike[str]) -> tuple[Path, dict[str, list[P
     for part in ("documents", "queries"):
         if not files[part]:
             raise ValueError(f"{folder} has no {part}: no file or folder's name contains {_PARTS[part]}")
+    if sum(path.stat().st_size for path in files["documents"]) > MAX_BYTES:
+        raise ValueError(
+            f"{folder} has over {MAX_BYTES / 1e9:g} GB of documents; keep only those that your run file lists"
+        )
     return folder, files
 
 
@@ -68,7 +72,7 @@ def load_collection(name_or_path: str | os.PathLike[str]) -> Collection:
     name_or_path : ``"apidocs"``, ``"cranfield"`` or a folder
         In a folder, judgements have ``qrel`` or ``judg`` in their name, queries ``quer`` or ``topic``, and
         documents ``doc``, ``corpus`` or ``collection``. Each may be several files or a folder of them.
-        Texts are in TREC's format or JSON Lines, in UTF-8, gzipped or not. Judgements are optional.
+        Texts are in TREC's format or JSON Lines, in UTF-8, compressed or not. Judgements are optional.
     """
     if name_or_path == "apidocs":
         return cached("apidocs collection", docstring_collection)

@@ -1,0 +1,73 @@
+import gzip
+
+import pytest
+
+from ltrnb.text.formats import read_qrels, read_run, read_texts
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="file.txt"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<DOC>\n<DOCNO> d1 </DOCNO>\n<TEXT>naïve p < q & r > 2</TEXT>\n</DOC>\n",
+        '\ufeffTitle\r\n<doc n=1><docno>d1</docno><DOCHDR>OK</DOCHDR>na&iuml;ve<P>p &lt; q &amp; r > 2</doc>',
+        "<top>\n<num> Number: d1\n<title> Topic: naïve p < q\n& r > 2\n\n<desc> Description:\nmore\n</top>",
+        '{"_id": "d1", "title": "naïve", "text": "p < q & r > 2", "metadata": {}}\n\n',
+        '// made today\n{"ID": "d1", "title": null, "Contents": "naïve p < q & r > 2"}',
+    ],
+)
+def test_texts(saved, content):
+    assert read_texts([saved(content)]) == {"d1": "naïve p < q & r > 2"}
+    assert read_texts([saved(gzip.compress(content.encode()), "f.gz")]) == {"d1": "naïve p < q & r > 2"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "51 0 d1 2\n51 0 d2 -1\n",
+        "\ufeff051  Q0  d1  2 \r\n\r\n051 Q0 d2 -1",
+        "query-id\tcorpus-id\tscore\n51\td1\t2\n51\td2\t-1\n",
+        'Our judgements;;\n;;\n"Label";"DocNo";"QID";"note"\n2;d1;51;\n-1;d2;51;checked twice\n',
+        "51, d1, 2.0\n51, d2, -1\n",
+        ",qid,docno,label\n0,51,d1,2\n1,51,d2,-1\n",
+    ],
+)
+def test_judgements(saved, content):
+    assert read_qrels([saved(content)]) == {"51": {"d1": 2, "d2": -1}}
+
+
+def test_a_run_is_ordered_by_score_then_rank(saved):
+    run = "1 Q0 c 3 9 x\n2 Q0 a 0 1 x\n1 Q0 b 2 9 x\n2 Q0 b 0 1e1 x\n1 Q0 a 1 10 x\n"
+    assert read_run(saved(run)) == {"1": ["a", "b", "c"], "2": ["b", "a"]}
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (read_texts, "<DOC><DOCNO>1</DOCNO></DOC>\n<DOC><DOCNO>2</DOCNO>cut", "line 2: <DOC> has no partner"),
+        (read_texts, "\n<DOC>text</DOC>", "line 2: <DOC> needs <DOCNO>"),
+        (read_texts, "<top><num>1</num></top>", "<title>"),
+        (read_texts, '{"id": 1, "text": "a"}\n{"id": "1", "text": "b"}', "line 2: the id '1'"),
+        (read_texts, '{"id": 1, "text": "a"}\n{"id": 2, "te', "line 2: expected one whole JSON"),
+        (read_texts, '{"id": 1, "words": "a"}', "line 1: needs an id"),
+        (read_texts, b"<DOC>\nna\xefve", "not UTF-8"),
+        (read_texts, "", "found no"),
+        (read_qrels, "q1 0 d1 n/a\nq1 0 d2 1", "line 1: expected"),
+        (read_qrels, "1 0 d1 1\n1 0 7", "line 2: expected"),
+        (read_qrels, "1 0 d1 1\n1 0 d1 0", "line 2: document 'd1' already has another grade"),
+        (read_run, "1 Q0 a 1 nan x", "line 1: expected"),
+        (read_run, "1 Q0 a 1 2 x\n1 Q0 a 2 1 x", "line 2: document 'a' is listed twice"),
+        (read_run, "1 Q0 a 1 0.1 x\n1 Q0 b 2 0.9 x", "lines 1 and 2: the better rank has the lower score"),
+    ],
+)
+def test_faults_name_file_and_line(saved, read, content, message):
+    with pytest.raises(ValueError, match=f"file.txt.*{message}"):
+        read(saved(content) if read is read_run else [saved(content)])
