@@ -32,6 +32,11 @@ def table(frame: pd.DataFrame | pd.Series, caption: str, *, digits: int = 3, ind
             return f"{value + 0.0:.{digits}f}"
         return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.1e}"
 
+    if index and any(frame.index.names) and not isinstance(frame.columns, pd.MultiIndex):
+        frame, index = (
+            frame.rename_axis(columns=None).reset_index(allow_duplicates=True),
+            False,
+        )  # one header row
     with pd.option_context("display.max_colwidth", None):
         body = frame.to_html(float_format=number, na_rep="undefined", index=index, border=0)
     _display(f'<div class="ltrnb-table {NO_MATH}"><p><em>{escape(caption)}</em></p>{body}</div>', caption)

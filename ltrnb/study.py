@@ -126,7 +126,7 @@ class Study:
         names = [doc_id if isinstance(doc_id, str) else f"row {doc_id}" for doc_id in query.doc_id]
         labels = [f"{label:g}".replace("nan", "none") for label in query.y]
         frame = pd.DataFrame({"document": names, "label": labels, "score": self.ranker.predict(query)})
-        return frame.set_axis(pd.Index(self.explain("random", query).ranks.astype(int), name="rank"))
+        return frame.set_axis(frame["score"].rank(method="min", ascending=False).astype(int).rename("rank"))
 
     def explain(self, method: Any, docs: Documents | None = None, **options: Any) -> explainers.Explanation:
         """``ltrnb.explain`` on ``docs`` (default: the sampled queries). Methods given by name are cached."""
