@@ -1,4 +1,4 @@
-"""The ``ltrnb`` command. Each subcommand passes its options to one function, imported only when it is used."""
+"""The ``ltrnb`` command. A subcommand passes its options to one function, imported only when it is used."""
 
 import argparse
 import pkgutil

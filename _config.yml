@@ -1,0 +1,52 @@
+# Jupyter Book's settings. `ltrnb build` executes the chapters and writes the table of contents beside this file.
+title: Explaining search rankers
+author: the ltrnb contributors
+copyright: ""
+only_build_toc_files: true
+
+execute:
+  execute_notebooks: "off"
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+html:
+  favicon: book/_static/favicon.svg
+
+latex:
+  use_jupyterbook_latex: false
+
+bibtex_bibfiles: [book/references.bib]
+
+sphinx:
+  recursive_update: true
+  config:
+    extensions: # Jupyter Book's own, less those that refer to other sites, and then the book's
+      - myst_nb
+      - jupyter_book
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_multitoc_numbering
+      - sphinx_togglebutton
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinxcontrib.bibtex
+      - ltrnb.publishing.extension
+    language: en
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    myst_heading_anchors: 3
+    nb_merge_streams: true
+    autodoc_typehints: none
+    html_math_renderer: mathml
+    html_static_path: [book/_static]
+    html_css_files: [ltrnb.css]
+    html_show_copyright: false
+    html_context:
+      default_mode: auto
+    html_theme_options:
+      use_fullscreen_button: false
+      navbar_persistent: [] # else a second search box

@@ -1,0 +1,109 @@
+"""Turn a run's outputs into the notebook that Jupyter Book shows, and a chapter into a student's notebook."""
+
+import json
+from copy import deepcopy
+from typing import Any
+
+import nbformat
+from markdown_it import MarkdownIt
+from nbformat import NotebookNode
+
+from ltrnb.publishing.runs import Run
+from ltrnb.publishing.source import assignments, tagged
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def _with_parameters(run: Run) -> NotebookNode:
+    """A copy of the chapter whose parameters cell holds the run's values, with files by name alone."""
+    notebook = deepcopy(run.chapter.notebook)
+    for cell in notebook.cells:
+        for name, node in reversed(assignments(cell).items()):
+            if name in run.values and name != "results":
+                lines = cell.source.encode().splitlines(keepends=True)  # ast counts columns in bytes
+                start = len(b"".join(lines[: node.lineno - 1])) + node.col_offset
+                end = len(b"".join(lines[: (node.end_lineno or 1) - 1])) + (node.end_col_offset or 0)
+                shown, text = run.values[name].shown, b"".join(lines)
+                literal = json.dumps(shown, ensure_ascii=False) if isinstance(shown, str) else repr(shown)
+                cell.source = text[:start].decode() + literal + text[end:].decode()
+    return notebook
+
+
+def _visible(output: NotebookNode) -> bool:
+    hidden = output.get("name") == "stderr" or "ltrnb" in output.get("metadata", {})
+    return not hidden and _WIDGET not in output.get("data", {})
+
+
+def _fold(cell: NotebookNode, tag: str, show: str, hide: str) -> None:
+    cell.metadata.tags.append(tag)
+    cell.metadata.mystnb = {"code_prompt_show": show, "code_prompt_hide": hide}
+
+
+def _headings(cell: NotebookNode) -> list[tuple[int, str]]:
+    tokens = MarkdownIt().parse(cell.source) if cell.cell_type == "markdown" else []
+    return [(int(a.tag[1]), b.content) for a, b in zip(tokens, tokens[1:]) if a.type == "heading_open"]
+
+
+def _results_only(cells: list[NotebookNode], chapter: str, slug: str) -> list[NotebookNode]:
+    """The cells that are not lessons, under the headings of the sections that have output."""
+    kept: list[NotebookNode] = []
+    waiting: list[tuple[int, str]] = []
+    title = next((text for cell in cells for _, text in _headings(cell)), chapter)
+
+    def write(text: str) -> None:
+        kept.append(nbformat.v4.new_markdown_cell(text, id=f"heading-{len(kept)}"))
+
+    write(f"# {title} ({slug})\n\nThese are the results alone. [The chapter]({chapter}.ipynb) explains them.")
+    for cell in cells:
+        if tagged(cell, "lesson"):
+            for level, text in _headings(cell):
+                waiting = [*(heading for heading in waiting if heading[0] < level), (level, text)]
+            continue
+        if cell.get("outputs"):
+            for level, text in waiting:
+                if level > 1:
+                    write(f"{'#' * level} {text}")
+            waiting = []
+        if cell.cell_type == "code" and not tagged(cell, "parameters"):
+            cell.metadata = {"tags": ["remove-input" if cell.outputs else "remove-cell"]}
+        kept.append(cell)
+    return kept
+
+
+def page(run: Run, outputs: dict[str, list[NotebookNode]], slug: str) -> NotebookNode:
+    """The run as readers see and download it. ``slug`` tells a further dataset's title from the first's."""
+    notebook = _with_parameters(run)
+    values: dict[str, Any] = run.chapter.defaults | {name: value.label for name, value in run.values.items()}
+    names = [name for name in ("dataset", "collection", "model", "run", "seed") if values.get(name, "") != ""]
+    summary = ", ".join(f"{name} {values[name]}" for name in names)
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and not tagged(cell, "widget"):
+            cell.outputs = [output for output in outputs.get(cell.id, ()) if _visible(output)]
+        if tagged(cell, "parameters"):
+            _fold(cell, "hide-input", f"Parameters: {summary}" if summary else "Parameters", "Parameters")
+        elif tagged(cell, "solution"):
+            _fold(cell, "hide-cell", "Show the solution", "Hide the solution")
+        elif tagged(cell, "setup"):
+            _fold(cell, "hide-input", "Show the set-up", "Hide the set-up")
+    if run.lesson:
+        notebook.metadata.student_notebook = "yes"  # the extension links to it
+    else:
+        notebook.cells = _results_only(notebook.cells, run.chapter.name, slug)
+    return notebook
+
+
+def student(run: Run) -> NotebookNode:
+    """The chapter without outputs, and with an empty cell in place of each solution."""
+    notebook = _with_parameters(run)
+    notebook.cells = [
+        nbformat.v4.new_code_cell("# Your answer", id=cell.id) if tagged(cell, "solution") else cell
+        for cell in notebook.cells
+    ]
+    return notebook
+
+
+def cover(notebook: NotebookNode) -> str:
+    """The HTML of the first figure in a cell tagged ``cover``, or nothing."""
+    outputs = (output for cell in notebook.cells if tagged(cell, "cover") for output in cell.outputs)
+    shown = (output.get("data", {}).get("text/html", "") for output in outputs)
+    return next((html for html in shown if html.startswith("<figure")), "")

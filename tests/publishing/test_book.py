@@ -1,0 +1,172 @@
+import json
+import re
+import shutil
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from html import escape, unescape
+
+import nbformat
+import pytest
+
+from ltrnb.publishing import build, site
+from ltrnb.publishing.kernels import Kernels
+
+
+def text(path):
+    article = re.search(r"<article.*?</article>", path.read_text(), re.S)[0]
+    return unescape(re.sub(r"<[^>]*>", "", article))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def further(small_book):
+    (page,) = small_book.html.glob("notebooks/01_rows-*.html")
+    return page
+
+
+def test_first_dataset_carries_the_lesson(small_book):
+    page = text(small_book.html / "notebooks/01_rows.html")
+    for words in ["A zebra", "Only the lesson", "first.txt has 60 rows at seed 7.", "Twice that is 120."]:
+        assert words in page
+    assert 'dataset = "first.txt"  # a name or a path\nseed = 7' in page
+    assert "Mind the gap" not in page
+
+
+def test_further_dataset_has_results_under_their_headings(further, tools):
+    page = text(further)
+    assert f"{tools.awkward}.txt has 90 rows at seed 7." in page
+    assert re.search(r"Results#.*The count#.*90 rows", page, re.S)
+    for words in ["zebra", "Theory", "not a heading", "Only the", "Exercises", "Twice", "read_text"]:
+        assert words not in page
+
+
+def test_last_chapter_gets_what_each_dataset_recorded(small_book, tools):
+    assert f"first 60\n{tools.awkward} 90\n" in text(small_book.html / "notebooks/03_compared.html")
+
+
+def test_chapter_that_runs_once_keeps_its_data_and_loses_its_widget(small_book):
+    (page,) = small_book.html.glob("notebooks/02_alone*.html")
+    assert "Always planted" in text(page) and "IntSlider()" in text(page)
+    assert "widget-view" not in page.read_text() and "IntSlider(value" not in text(page)
+
+
+def test_contents_and_front_page(small_book, tools):
+    front = (small_book.html / "book/index.html").read_text()
+    captions = re.findall(r'class="caption-text">(.*?)<', front)
+    assert captions == [
+        "Basics",
+        f"Dataset: {escape(tools.awkward)}",
+        "Across datasets",
+        "Reference",
+        "Manual",
+    ]
+    assert "A bar of height 60." in front
+
+
+def test_no_local_path_or_markup_of_the_users_is_published(small_book):
+    files = contents(small_book.out)
+    with zipfile.ZipFile(next(small_book.html.rglob("*.zip"))) as archive:
+        files |= {name: archive.read(name) for name in archive.namelist()}
+    assert [name for name, data in files.items() if small_book.root.name.encode() in data] == []
+    assert [
+        name for name, data in files.items() if str(name).endswith(".ipynb") and b"papermill" in data
+    ] == []
+    assert [
+        name for name, data in files.items() if str(name).endswith((".html", ".js")) and b"<img src=x" in data
+    ] == []
+
+
+def test_student_notebook_has_no_solution_or_output(small_book):
+    notebook = nbformat.read(small_book.out / "student/notebooks/01_rows.ipynb", 4)
+    assert [cell.source for cell in notebook.cells[-2:]] == [
+        "## Exercises\n\n**Exercise 1.** Double it.",
+        "# Your answer",
+    ]
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+
+
+@pytest.mark.parametrize("path", ["student/notebooks/01_rows.ipynb", "_sources/notebooks/01_rows.ipynb"])
+def test_downloads_run_beside_the_data(small_book, monkeypatch, recwarn, path):
+    notebook, names = nbformat.read(small_book.html / path, 4), {}
+    nbformat.validate(notebook)
+    monkeypatch.chdir(small_book.root)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+    assert (names["rows"], names["seed"]) == (60, 7)
+
+
+@pytest.fixture
+def again(small_book, tmp_path, monkeypatch):
+    """Builds a copy of the small book, and returns the titles of what had to be done."""
+    shutil.copytree(small_book.out, tmp_path / "out")
+    shutil.copytree(small_book.options["source"], tmp_path / "source")
+    done = []
+
+    def spy(owner, name, note):
+        original = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given: (done.append(note(*given)), original(*given))[1])
+
+    spy(Kernels, "execute", lambda _, notebook, parameters: notebook.cells[-1].source)
+    spy(site, "_render", lambda staged: "render")
+
+    def run(**changes):
+        done.clear()
+        build(**small_book.options | {"out": tmp_path / "out", "source": tmp_path / "source"} | changes)
+        return done
+
+    return run
+
+
+def test_nothing_is_done_twice(again):
+    assert again() == []
+
+
+def test_one_edit_runs_one_chapter_and_two_builds_take_turns(again, small_book, tools, tmp_path):
+    tools.chapter(tmp_path / "source", "02_alone", [tools.prose("# Alone"), tools.code("print(6 * 7)")])
+    with ThreadPoolExecutor() as pool:
+        builds = [pool.submit(again, datasets=small_book.options["datasets"][:1]) for _ in range(2)]
+    assert [each.result() for each in builds][-1] == ["print(6 * 7)", "render"]
+    pages = tmp_path / "out/html/notebooks"
+    assert "42" in text(pages / "02_alone.html")
+    assert sorted(path.name for path in pages.iterdir()) == ["01_rows.html", "02_alone.html"]
+    assert (tmp_path / "out/html/CNAME").read_text() == "mine"
+
+
+def test_failing_cell_is_named_and_the_book_stays(again, small_book, tools, tmp_path):
+    cells = [tools.prose("# Bad"), tools.code('dataset = ""', "parameters"), tools.code("1 / 0")]
+    tools.chapter(tmp_path / "source", "04_bad", cells)
+    with pytest.raises(ValueError, match="04_bad on first failed in cell 3: ZeroDivisionError"):
+        again(jobs=1)
+    assert contents(tmp_path / "out") == contents(small_book.out)
+
+
+def test_warnings_fail_the_build_and_the_book_stays(again, small_book, tmp_path):
+    (tmp_path / "source/book/extra.md").write_text("# Extra\n\n[Gone](gone.md) and $\\nonsense$.\n")
+    with pytest.raises(ValueError, match=r"(?s)book/extra.md:3.*gone.md.*book/extra.md:3.*nonsense"):
+        again()
+    assert contents(tmp_path / "out") == contents(small_book.out)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"datasets": ["no-such-data"]}, "no-such-data"),
+        ({"model": "no-such-model"}, "no model file no-such-model"),
+        ({"run": "run.txt", "collections": ["a", "b"]}, "one collection"),
+        ({"source": "no-such-folder"}, "ltrnb copy"),
+    ],
+)
+def test_wrong_options_are_refused(again, options, message):
+    with pytest.raises(ValueError, match=message):
+        again(**options)
+
+
+def test_manifest_lists_all_but_the_users_file(small_book):
+    listed = json.loads((small_book.out / site.MANIFEST).read_text())[1]
+    assert {str(name) for name in contents(small_book.out) if name.parent.name} - set(listed) == {
+        "html/CNAME"
+    }

@@ -1,0 +1,82 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nbformat.v4 import new_notebook
+
+from ltrnb import cache
+from ltrnb.publishing import pages
+from ltrnb.publishing.kernels import Kernels
+from ltrnb.publishing.runs import Run, Value, choices, execute, resolve
+from ltrnb.publishing.source import Chapter
+
+
+def chapter(*cells):
+    return Chapter("tiny", new_notebook(cells=list(cells)), {})
+
+
+def test_kernel_is_this_interpreter_whatever_the_user_has_set_up(tools, tmp_path, monkeypatch):
+    (tmp_path / "kernels/python3").mkdir(parents=True)
+    (tmp_path / "kernels/python3/kernel.json").write_text(
+        json.dumps({"argv": ["false"], "display_name": "x"})
+    )
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"JUPYTER_PATH": str(tmp_path), "LTRNB_DATA": "data", "OMP_NUM_THREADS": "8"}.items():
+        monkeypatch.setenv(name, value)
+    cell = tools.code(
+        "import os, sys\nprint(sys.prefix, os.environ['LTRNB_DATA'], os.environ['OMP_NUM_THREADS'])"
+    )
+    (outputs,) = execute([Run(chapter(cell), {})], jobs=2)
+    assert outputs[cell.id][0].text == f"{sys.prefix} {tmp_path / 'data'} 1\n"
+
+
+def test_a_dead_kernel_is_reported_and_stops_the_others(tools):
+    sources = ["import threading; threading.Event().wait()", "import os; os._exit(1)"]
+    with pytest.raises(ValueError, match="kernel of tiny died"):
+        execute([Run(chapter(tools.code(source)), {}) for source in sources], jobs=2)
+
+
+@pytest.mark.parametrize("changed", ["dataset", "collection", "model", "run", "seed", "code", "nothing"])
+def test_a_chapter_runs_again_when_anything_that_it_uses_changes(changed, tools, tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(Kernels, "execute", lambda _, notebook, parameters: (calls.append(1), notebook)[1])
+    monkeypatch.setenv("LTRNB_CACHE", str(tmp_path / "cache"))
+    files = {name: tools.data(tmp_path / name, 9) for name in ("dataset", "model", "run")}
+    files["collection"] = tools.data(tmp_path / "texts/documents", 9)
+    tools.data(tmp_path / "texts/queries", 9)
+    options = files | {"collection": tmp_path / "texts", "seed": 0}
+
+    def run():
+        execute(
+            [Run(chapter(tools.code("1")), {name: resolve(name, value) for name, value in options.items()})]
+        )
+
+    run()
+    if changed in files:
+        tools.data(files[changed], 10)
+    options["seed"] += changed == "seed"
+    if changed == "code":
+        monkeypatch.setattr(cache, "code_version", lambda: "another")
+    run()
+    assert len(calls) == (1 if changed == "nothing" else 2)
+
+
+def test_files_of_one_name_are_told_apart_and_repeats_dropped(tools, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = [tools.data(Path(folder, "data.txt"), 9) for folder in ("a", "b", "a")]
+    Path("planted").mkdir()  # the name of a built-in dataset wins
+    values = choices("dataset", [*paths, "planted"])
+    assert [value.label for value in values] == ["data (1)", "data (2)", "planted"]
+    assert [value.given for value in values] == [str(tmp_path / path) for path in paths[:2]] + ["planted"]
+
+
+@given(name=st.text(), seed=st.integers(0))
+def test_published_parameters_evaluate_to_the_runs_values(tools, name, seed):
+    cell = tools.code('other = "é"; dataset = (\n    "apidocs"\n)  # é\nseed: int = 0', "parameters")
+    values = {"dataset": Value("/private/path", name, name), "seed": Value(seed, seed, seed)}
+    names = {}
+    exec(pages.student(Run(chapter(cell), values)).cells[0].source, names)
+    assert (names["other"], names["dataset"], names["seed"]) == ("é", name, seed)

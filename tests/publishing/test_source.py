@@ -1,0 +1,45 @@
+import nbformat
+import pytest
+
+from ltrnb.publishing import copy
+from ltrnb.publishing.source import ORIGINAL, read_chapters, read_source, tagged
+
+
+def test_copy_restores_what_is_missing_and_overwrites_nothing(tmp_path):
+    copy(tmp_path)
+    assert read_source(tmp_path) == read_source()
+    (tmp_path / "book/index.md").write_text("mine")
+    (tmp_path / "_config.yml").unlink()
+    copy(tmp_path)
+    assert read_source(tmp_path) == read_source() | {"book/index.md": b"mine"}
+
+
+def test_what_jupyter_leaves_in_a_copy_is_ignored(tools, tmp_path):
+    ran = tools.code("print(1)")
+    ran.outputs = [nbformat.v4.new_output("stream", text="1")]
+    cells = [tools.code("seed = 0", "parameters"), tools.code("seed = 9", "injected-parameters"), ran]
+    tools.chapter(tools.source(tmp_path), "01_mine", cells)
+    tools.chapter(tmp_path / "notebooks/.ipynb_checkpoints", "01_mine-checkpoint", cells)
+    (chapter,) = read_chapters(read_source(tmp_path))
+    assert [(cell.source, cell.outputs) for cell in chapter.notebook.cells] == [
+        ("seed = 0", []),
+        ("print(1)", []),
+    ]
+
+
+def test_a_broken_notebook_is_named():
+    with pytest.raises(ValueError, match="01_broken.ipynb"):
+        read_chapters({"notebooks/01_broken.ipynb": b"<<<<<<< HEAD"})
+
+
+@pytest.mark.parametrize("path", sorted(ORIGINAL.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_chapter_keeps_to_the_books_conventions(path):
+    notebook = nbformat.read(path, 4)
+    assert notebook.metadata.ltrnb.part
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    assert sum(tagged(cell, "parameters") for cell in notebook.cells) == 1
+    assert sum(tagged(cell, "solution") for cell in notebook.cells) >= 2
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert prose.startswith("# ")
+    for words in ["**You will learn**", "**You need**", "## Takeaways", "## Exercises"]:
+        assert words in prose
