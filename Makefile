@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: book lab test lint
+.PRECIOUS: .venv/.installed-%
+
+book: .venv/.installed-lab
+	$(BIN)/ltrnb build $(ARGS)
+
+lab: .venv/.installed-lab
+	$(BIN)/jupyter-lab --LabApp.default_url=/lab/tree/notebooks/01_datasets.ipynb $(ARGS)
+
+test: .venv/.installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy benchmarks
+
+# An environment that exists is only ever installed into.
+.venv/.installed-%: pyproject.toml constraints.txt
+	@test -x $(BIN)/pip || $(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "ltrnb needs Python 3.11 or later: try make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$*]'
+	@touch $@
