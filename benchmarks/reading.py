@@ -12,9 +12,11 @@ import resource
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,9 +31,11 @@ def peak_bytes() -> int:
 
 def measure(reader: str, path: Path, tiny: Path) -> tuple[float, int, int, int, str]:
     """Seconds, the interpreter's bytes, peak bytes, the dense array's bytes, and a hash of its values."""
-    read = read_ranking
+    read: Callable[[Path], Any] = read_ranking
     if reader == "scikit-learn":
-        from sklearn.datasets import load_svmlight_file as read  # type: ignore[no-redef]
+        from sklearn.datasets import load_svmlight_file
+
+        read = load_svmlight_file
     read(tiny)
     interpreter, start = peak_bytes(), time.perf_counter()
     result = read(path)

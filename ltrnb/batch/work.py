@@ -70,7 +70,7 @@ def on_dask(job: Job, docs: Documents, parts: list[Part], scheduler: str) -> Ite
     """Each part with its result, as it finishes. Workers need no files; few parts are sent ahead."""
     try:
         import dask
-        from distributed import Client, as_completed
+        from distributed import Client, Future, as_completed
     except ImportError:
         raise ValueError("A scheduler needs Dask: install this package's dask extra.") from None
 
@@ -78,7 +78,8 @@ def on_dask(job: Job, docs: Documents, parts: list[Part], scheduler: str) -> Ite
     with quiet, Client(scheduler, set_as_default=False) as client:
         # A task, unlike scattered data, is kept by the scheduler, and so outlives the workers that hold it.
         shared = client.submit(lambda job: job, job, pure=False)
-        waiting, sent, finished = iter(parts), {}, as_completed(loop=client.loop)
+        waiting, finished = iter(parts), as_completed(loop=client.loop)
+        sent: dict[Future, Part] = {}
         while True:
             room = 4 * max(2, len(client.nthreads())) - len(sent)
             for part in islice(waiting, max(room, 0)):

@@ -1,9 +1,11 @@
 """Names for the numbered features of a LETOR file."""
 
 import csv
+import re
+from itertools import islice
 from pathlib import Path
 
-from ltrnb.datasets.parsing import open_text
+from ltrnb.datasets.parsing import find_file, find_header, key, open_text
 
 _FIELDS = ("body", "anchor", "title", "URL", "whole")
 _RETRIEVAL = ("BM25", "LM ABS", "LM DIR", "LM JM")
@@ -39,14 +41,20 @@ _PUBLISHED = {
 
 
 def _listed(path: Path) -> dict[int, str]:
-    """The names in a ``features.csv``: rows of id and name, below a header that says so."""
-    with open_text(path) as file:
-        rows = [
-            [cell.strip() for cell in row] for _, row in zip(range(50_000), csv.reader(file)) if len(row) > 1
-        ]
-    if not any(row[1].lower().endswith(("name", "description")) for row in rows[:5]) or len(rows[0]) > 4:
+    """The names in a ``features.csv``, if it has a column of ids, a column of names and little else."""
+    roles = (
+        ("featureid", "id", "index", "feature"),
+        ("featurename", "name", "featuredescription", "description"),
+    )
+    header, sep, cells = find_header(path, set().union(*roles))
+    keys = [key(cell) for cell in cells]
+    at = [next((keys.index(word) for word in role if word in keys), -1) for role in roles]
+    if -1 in at or sum(map(bool, keys)) > 4:
         return {}
-    names = {int(row[0]): row[1] for row in rows if row[0].isdecimal() and row[1]}
+    with open_text(path) as file:
+        rows = [row for row in csv.reader(islice(file, header, None), delimiter=sep) if len(row) > max(at)]
+    pairs = [(row[at[0]].strip(), row[at[1]].strip()) for row in rows]
+    names = {int(float(j)): name for j, name in pairs if name and re.fullmatch(r"\d{1,9}(\.0*)?", j)}
     if names.get(1) == "covered query term number" and max(names) == len(WEB10K):  # Microsoft's own list
         return dict(enumerate(WEB10K, 1))
     if len(set(names.values())) < len(names):
@@ -62,8 +70,8 @@ def known_names(path: Path, last_id: int | None = None) -> dict[int, str]:
     """
     folder = path.absolute().parent
     folders = [folder, folder.parent] if folder.name.lower().startswith("fold") else [folder]
-    for listing in (folder / "features.csv" for folder in folders):
-        if listing.is_file() and (names := _listed(listing)):
+    for listing in (find_file(folder, "features.csv") for folder in folders):
+        if listing and (names := _listed(listing)):
             return names
     published = _PUBLISHED.get(folders[-1].name.lower(), [])
     return dict(enumerate(published, 1)) if last_id in (None, len(published)) else {}

@@ -1,6 +1,7 @@
 """What the readers share: opening text, reading numbers and ids, and LightGBM's side files."""
 
 import bz2
+import csv
 import gzip
 import lzma
 import re
@@ -8,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -90,11 +92,37 @@ def document_ids(text: pa.ChunkedArray) -> np.ndarray:
     return ids
 
 
+def key(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def find_header(path: Path, known: set[str]) -> tuple[int, str, list[str]]:
+    """Line number, separator and cells of the row near the top that holds the most ``known`` names."""
+    with open_text(path) as file:
+        lines = list(enumerate(islice(file, 50), 1)) or [(1, "")]
+    rows = [
+        (number, sep, next(csv.reader([line], delimiter=sep)))
+        for number, line in lines
+        for sep in ",;\t|"
+        if sep == "," or sep in line
+        if max(map(len, line.split(sep))) < csv.field_size_limit()
+    ]
+    return max(rows, key=lambda row: (len(known & set(map(key, row[2]))), len(row[2])), default=(1, ",", []))
+
+
+def find_file(folder: Path, *names: str) -> Path | None:
+    """The first of these names that the folder holds, in any letter case."""
+    held = {path.name.lower(): path for path in sorted(folder.glob("*"))}
+    return next((held[name.lower()] for name in names if name.lower() in held), None)
+
+
 def side_file(path: Path) -> Path | None:
     """The file that lists the size of each query, as LightGBM and XGBoost name it."""
     endings = [kind + packed for kind in (".query", ".group") for packed in ("", *OPENERS)]
-    candidates = (Path(f"{base}{ending}") for base in (path, uncompressed(path)) for ending in endings)
-    return next(filter(Path.is_file, candidates), None)
+    return find_file(
+        path.parent, *(base.name + end for base in (path, uncompressed(path)) for end in endings)
+    )
 
 
 def side_queries(side: Path, n_rows: int) -> np.ndarray:

@@ -1,12 +1,10 @@
 """CSV, TSV and Parquet files with a row per query-document pair."""
 
-import csv
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +17,10 @@ from ltrnb.datasets.parsing import (
     MISSING,
     UNREADABLE,
     document_ids,
+    find_header,
     identifiers,
+    key,
     numbers,
-    open_text,
     opened,
     side_file,
     side_queries,
@@ -43,34 +42,17 @@ _LIKE_A_NUMBER = r"(?i)^([^\pL\d]{0,3}\d[\d.,'\pZ]*(e[-+]?\d+)?\D{0,8}|true|fals
 _DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d{1,2}|\d{4,}))$"  # but not 1,234, which may be a thousand
 
 
-def key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
 def _is_id_or_label(name: str) -> bool:
     return key(name) in _RESERVED or bool(_OTHER_ID.fullmatch(name))
 
 
-def _header(path: Path) -> tuple[int, str, list[str]]:
-    """Line number, separator and names of the row that names the most roles. Line 0 means no header."""
-    with open_text(path) as file:
-        lines = [(number, line) for number, line in enumerate(islice(file, 50), 1) if line.strip()]
-    if not lines:
-        raise ValueError(f"{path} holds no documents.")
-    rows = [
-        (number, sep, next(csv.reader([line[:100_000]], delimiter=sep)))
-        for number, line in lines
-        for sep in ",;\t|"
-    ]
-    number, sep, names = max(rows, key=lambda row: (len(_RESERVED & set(map(key, row[2]))), len(row[2])))
-    if side_file(path) and all(re.fullmatch(r"[-+.\deE]+", n.strip()) or n.lower() in MISSING for n in names):
-        return 0, sep, ["label", *numbered(len(names) - 1, 0)]  # LightGBM's dense layout
-    return number, sep, names
-
-
 def _read_csv(path: Path) -> tuple[pa.Table, np.ndarray, bool]:
     """The cells as text, each row's line number, and whether the numbers have decimal commas."""
-    header, sep, names = _header(path)
+    header, sep, names = find_header(path, _RESERVED)
+    if not names:
+        raise ValueError(f"{path} holds no documents.")
+    if side_file(path) and all(re.fullmatch(r"[-+.\deE ]+", n) or n.lower() in MISSING for n in names):
+        header, names = 0, ["label", *numbered(len(names) - 1, 0)]  # LightGBM's dense layout has no header
     ragged = []
 
     def note(row: arrow_csv.InvalidRow) -> str:
@@ -151,8 +133,10 @@ def _read_table(path: Path, wanted: set[str]) -> Documents:
     names = [name.strip() for name in table.column_names]
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"{path} has more than one column called {repeated[0]!r}.")
-    columns = {name: _plain(column) for name, column in zip(names, table.columns)}
-    del table
+    columns = dict(zip(names, table.columns))
+    del table  # so that each column is freed as it is replaced
+    for name in columns:
+        columns[name] = _plain(columns[name])
     kept = np.flatnonzero(sum(map(_filled, columns.values()), np.zeros(len(lines))))
     if not len(kept):
         raise ValueError(f"{path} holds no documents.")

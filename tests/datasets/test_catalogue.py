@@ -75,6 +75,14 @@ def test_folds_and_names_under_the_data_folder(home):
     assert (second.name, second.test.qid[0]) == ("shop-Fold2", 2)
 
 
+@pytest.mark.parametrize("text", ["Name;ID\r\nprice;2\r\n", "Our features\n\nfeature id\tname\n2.0\tprice\n"])
+def test_side_files_as_people_save_them(tmp_path, text):
+    (tmp_path / "rank.TRAIN").write_text("0 1:1 2:2\n" * 5)
+    (tmp_path / "rank.train.QUERY").write_text("1\n" * 5)
+    (tmp_path / "Features.CSV").write_text(text)
+    assert load_dataset(tmp_path).feature_names == ["feature 1", "price"]
+
+
 def test_nothing_is_substituted(home):
     write(home / "twice" / "train.txt")
     write(home / "twice" / "train_old.txt")
