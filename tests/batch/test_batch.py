@@ -185,6 +185,12 @@ def test_resume_after_a_kill(files, tmp_path):
     assert out.read_bytes() == fresh.read_bytes()
 
 
+def test_a_worker_with_other_code_refuses():
+    job = work.Job("key", "other code", ltrnb.rankers.as_ranker(planted_score), DOCS, 50, 0)
+    with pytest.raises(ValueError, match="another version"):
+        work._explain(job, "lpi", DOCS[:5])
+
+
 def test_dask_survives_a_killed_worker(files, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"methods": ["lirme", "lpi"], "n_samples": 500}
