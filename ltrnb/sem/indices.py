@@ -1,0 +1,69 @@
+"""Measures of fit, as lavaan defines and names them, and the power of the test of fit."""
+
+import numpy as np
+from scipy.special import chdtrc, chndtr, chndtrinc, chndtrix
+
+from ltrnb.sem.estimation import Solution
+
+ALPHA = 0.05
+NAMES = (
+    *("npar", "chisq", "df", "pvalue", "cfi", "tli", "rmsea", "rmsea.ci.lower", "rmsea.ci.upper"),
+    *("rmsea.pvalue", "srmr", "logl", "aic", "bic"),
+)
+
+
+def fit_measures(solution: Solution) -> dict[str, float]:
+    """All of ``NAMES``. Without a solution, all but the two counts are NaN."""
+    chisq, df, n, npar, sample = (
+        solution.chisq,
+        solution.df,
+        solution.n,
+        solution.free.shape[1],
+        solution.sample,
+    )
+    measures = dict.fromkeys(NAMES, np.nan) | {"npar": npar, "df": df}
+    if not solution.converged:
+        return measures
+    # The baseline model and the likelihood both take the observed predictors as given.
+    given = np.isin(solution.model.observed, solution.model.given)
+    p, x, variances = len(sample), int(given.sum()), sample.diagonal()
+    logdet = np.linalg.slogdet(sample)[1] - np.linalg.slogdet(sample[given][:, given])[1]
+    base_chisq, base_df = n * (np.log(variances[~given]).sum() - logdet), (p * (p - 1) - x * (x - 1)) / 2
+    logl = -(n * ((p - x) * (1 + np.log(2 * np.pi)) + logdet) + chisq) / 2
+    excess = max(chisq - df, 0)
+    residuals = (sample - solution.implied) / np.sqrt(np.outer(variances, variances))
+
+    def rmsea_bound(level: float) -> float:
+        return np.sqrt(chndtrinc(chisq, df, level) / (n * df)) if df and chndtr(chisq, df, 0) > level else 0
+
+    measures |= {
+        "chisq": chisq,
+        "pvalue": chdtrc(df, chisq) if df else np.nan,
+        "cfi": 1 - excess / max(excess, base_chisq - base_df) if excess else 1,
+        "tli": 1 - (chisq - df) * base_df / ((base_chisq - base_df) * df) if df and base_df else 1,
+        "rmsea": np.sqrt(excess / (n * df)) if df else 0,
+        "rmsea.ci.lower": rmsea_bound(0.95),
+        "rmsea.ci.upper": rmsea_bound(0.05),
+        "rmsea.pvalue": 1 - chndtr(chisq, df, n * df * 0.05**2) if df else np.nan,
+        "srmr": np.sqrt(np.mean(residuals[np.triu_indices(p)] ** 2)),
+        "logl": logl,
+        "aic": 2 * npar - 2 * logl,
+        "bic": np.log(n) * npar - 2 * logl,
+    }
+    return {name: float(value) for name, value in measures.items()}
+
+
+def power(df: float, n: int, *, null: float = 0.05, alternative: float = 0.08, alpha: float = ALPHA) -> float:
+    """The chance of rejecting "RMSEA is ``null``" on ``n`` rows when it is really ``alternative``.
+
+    The method is that of MacCallum, Browne and Sugawara (1996). The defaults give the test of close fit,
+    ``null=0`` the chi-square test, and ``alternative < null`` the test of not-close fit. NaN if ``df`` is 0.
+    """
+    if df < 0 or n < 2 or min(null, alternative) < 0 or not 0 < alpha < 1:
+        raise ValueError("Power needs df >= 0, at least 2 rows, RMSEA values >= 0 and alpha between 0 and 1.")
+    if df == 0:
+        return np.nan
+    worse = alternative >= null
+    critical = chndtrix(1 - alpha if worse else alpha, df, (n - 1) * df * null**2)
+    below = float(chndtr(critical, df, (n - 1) * df * alternative**2))
+    return 1 - below if worse else below
