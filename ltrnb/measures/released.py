@@ -1,0 +1,109 @@
+"""The study of Rahnama, Bütepage and Boström (2024): its printed tables, and the measures as its code has them.
+
+The figures are Tables II to IV of "Local Point-Wise Explanations of LambdaMART". The conventions are those of
+the authors' code, https://github.com/amir-rahnama/p_exps_lambdamart. They differ from the paper's text, which
+``ltrnb.evaluate`` follows, and are here only so that the two can be compared.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ltrnb.measures.faithfulness import places, share_of
+from ltrnb.measures.kendall import kendall_tau
+from ltrnb.rankers.context import make_context
+
+METHODS = ("lirme", "exs_score", "exs_binary", "exs_rank", "lime", "kernel_shap", "lpi", "random")
+BETTER = {
+    "feature_frequency": "higher",
+    "fidelity": "higher",
+    "completeness": "higher",
+    "validity": "lower",
+    "infidelity": "lower",
+}
+"""The tables' columns and their arrows. Fidelity is an error, yet the paper prefers it large."""
+
+_TABLES = {  # a line per entry of BETTER, a number per entry of METHODS
+    "MQ2008": (
+        (0.46, 0.45, 0.38, 0.23, 0.37, 0.57, 0.51, -0.01),
+        (5.58, 5.33, 6.52, 3.5, 4.03, 4.07, 4.42, 8.66),
+        (227.27, 227.08, 212.85, 127.02, 233.63, 261.62, 251.25, 124.45),
+        (42.77, 40.72, 49.13, 67.69, 39.78, 33.21, 11.07, 119.29),
+        (3.28, 3.64, 4.61, 2.96, 3.57, 4.53, 3.97, 7.76),
+    ),
+    "WEB10K": (
+        (0.4, 0.39, 0.22, 0.01, 0.26, 0.5, 0.53, 0.0),
+        (1.3, 1.11, 1.27, 0.92, 1.22, 1.27, 0.84, 1.25),
+        (326.03, 325.38, 240.94, 81.91, 330.7, 296.43, 333.84, 106.78),
+        (14.11, 14.94, 59.3, 135.04, 16.77, 3.77, 0.07, 109.22),
+        (0.11, 1.12, 0.45, 0.75, 1.63, 1.02, 0.16, 0.83),
+    ),
+    "Yahoo": (
+        (0.45, 0.44, 0.39, 0.33, 0.52, 0.45, 0.58, 0.0),
+        (6.63, 7.45, 7.69, 2.94, 8.29, 7.1, 7.0, 8.54),
+        (158.48, 159.39, 132.67, 82.65, 186.65, 170.94, 167.68, 61.87),
+        (5.04, 5.46, 13.52, 15.85, 3.83, 7.1, 0.0, 62.95),
+        (3.38, 4.42, 5.23, 2.11, 5.29, 5.69, 3.7, 7.37),
+    ),
+}
+_PERCENTS = range(5, 50, 5)  # the code also masks 50%, but its sum stops one point short
+_STEP = 0.4 / 9
+
+
+def printed() -> dict[str, pd.DataFrame]:
+    """Tables II, III and IV by dataset, each as methods by measures."""
+    return {
+        name: pd.DataFrame(dict(zip(BETTER, columns)), index=pd.Index(METHODS, name="method"))
+        for name, columns in _TABLES.items()
+    }
+
+
+def as_released(
+    ranker: Any, documents: Any, explanations: Mapping[str, Any], *, background: Any
+) -> pd.DataFrame:
+    """Means of the paper's five measures by the released code's conventions, as methods by measures.
+
+    Feature frequency compares with the splits of the whole model, not of the document's paths. Fidelity and
+    infidelity run the ranker on the element-wise product of document and attributions, where the text has
+    their dot product. The areas of validity and completeness are divided by the step, not multiplied.
+
+    Parameters
+    ----------
+    ranker, documents, background : as in ``explain``
+    explanations : by name, Explanations or (documents, features) arrays, in the documents' column order.
+        A row that is undefined is left out of the means.
+    """
+    context = make_context(ranker, background, like=documents)
+    scored, f, mean = context.score(documents, None, None), context.ranker, context.background.mean
+    splits = np.bincount(f.trees.split_feature, minlength=len(mean)) if f.trees else np.zeros(len(mean), int)
+
+    def measure(X: np.ndarray, scores: np.ndarray, phi: np.ndarray) -> pd.Series:
+        place = places(phi)
+
+        def masked(percent: int, top: bool) -> np.ndarray:
+            return np.where(share_of(place, percent, top=top), mean, X)
+
+        def area(top: bool) -> np.ndarray:
+            curve = [np.abs(f(masked(percent, top)) - scores) for percent in _PERCENTS]
+            return np.trapezoid(curve, axis=0) / _STEP
+
+        rest = masked(20, top=True)
+        found = {
+            "feature_frequency": kendall_tau(np.abs(phi), np.tile(splits, (len(X), 1))),
+            "fidelity": (f(X * phi) - scores) ** 2,
+            "completeness": area(top=True),
+            "validity": area(top=False),
+            "infidelity": (f(rest * phi) - f(rest)) ** 2,
+        }
+        return pd.DataFrame(found).mean()
+
+    means = {}
+    for name, given in explanations.items():
+        phi = np.atleast_2d(np.asarray(getattr(given, "values", given), float))
+        if phi.shape != scored.X.shape:
+            raise ValueError(f"{name!r} has the shape {phi.shape}, and the documents {scored.X.shape}.")
+        defined = np.isfinite(phi).all(axis=1)
+        means[name] = measure(scored.X[defined], scored.scores[defined], phi[defined])
+    return pd.DataFrame(means).T.rename_axis("method")
