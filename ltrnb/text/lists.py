@@ -66,8 +66,9 @@ def _terms(collection: Collection, qid: str, rows: np.ndarray, max_terms: int) -
         raise ValueError(f"max_terms must be at least 1, not {max_terms}")
     index = collection.index
     known = [term for term in collection.terms(qid) if term in index.vocabulary]
-    spread = np.ptp(index.find(index.ids(known), rows)[0], axis=0)
-    holders = {term: index.holders[index.vocabulary[term]] for term, varies in zip(known, spread) if varies}
+    counts = index.find(index.ids(known), rows)[0].T
+    distinct = {tf.tobytes(): term for term, tf in zip(known, counts) if np.ptp(tf)}
+    holders = {term: index.holders[index.vocabulary[term]] for term in distinct.values()}
     preferred = sorted(holders, key=lambda t: (max(_COMMON_ENOUGH - holders[t], 0), holders[t]))
     return sorted(preferred[:max_terms], key=holders.__getitem__)
 
@@ -92,9 +93,9 @@ def result_list(
 ) -> ResultList:
     """Retrieve a query's documents and measure them.
 
-    Retrieval uses the whole query. Words whose count never varies in the list get no column. Of a long
-    query's other words, the ``max_terms`` rarest get one; a word that under ten documents of the collection
-    hold is taken only to make up the number.
+    Retrieval uses the whole query. A word gets no column if its count never varies in the list, or always
+    equals that of a later word. Of a long query's other words, the ``max_terms`` rarest get one; a word that
+    under ten documents of the collection hold is taken only to make up the number.
 
     Parameters
     ----------

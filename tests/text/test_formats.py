@@ -18,7 +18,7 @@ def saved(tmp_path):
     "content",
     [
         "<DOC>\n<DOCNO> d1 </DOCNO>\n<TEXT>naïve p < q & r > 2</TEXT>\n</DOC>\n",
-        '\ufeffTitle\r\n<doc n=1><docno>d1</docno><DOCHDR>OK</DOCHDR>na&iuml;ve<P>p &lt; q &amp; r > 2</doc>',
+        "\ufeffTitle\r\n<doc n=1><docno>d1</docno><DOCHDR>OK</DOCHDR>na&iuml;ve<P>p &lt; q &amp; r > 2</doc>",
         "<top>\n<num> Number: d1\n<title> Topic: naïve p < q\n& r > 2\n\n<desc> Description:\nmore\n</top>",
         '{"_id": "d1", "title": "naïve", "text": "p < q & r > 2", "metadata": {}}\n\n',
         '// made today\n{"ID": "d1", "title": null, "Contents": "naïve p < q & r > 2"}',

@@ -25,9 +25,10 @@ def test_variables_equal_brute_force(texts):
     order = list(documents)[::-1]
     found = result_list(Collection("c", documents, {"q": "ant bee cow"}, {}), "q", run={"q": order})
     assert list(found.doc_id) == order
-    assert set(found.terms) == {
-        t for t in ("ant", "bee", "cow") if len({text.count(t) for text in texts}) > 1
-    }
+    counts = {term: tuple(text.count(term) for text in texts) for term in ("ant", "bee", "cow")}
+    assert sorted(counts[term] for term in found.terms) == sorted(
+        {c for c in counts.values() if len(set(c)) > 1}
+    )
     for text, (_, row) in zip(texts[::-1], found.frame.iterrows()):
         places = {i: [p for p, w in enumerate(text) if w == term] for i, term in enumerate(found.terms, 1)}
         assert [row[f"x{i}"] for i in places] == [len(each) for each in places.values()]
@@ -44,6 +45,14 @@ def test_long_queries_keep_their_rarest_words_that_ten_documents_hold(max_terms,
     documents = {str(i): " ".join(f"w{n}" for n in (1, 9, 10, 20, 30, 40) if i < n) for i in range(40)}
     collection = Collection("c", documents, {"q": "w40 w30 w1 w20 w9 w10"}, {})
     assert result_list(collection, "q", max_terms=max_terms).terms == terms.split()
+
+
+def test_words_that_always_come_together_share_one_column():
+    documents = {"a": "anderson darling test", "b": "test test", "c": "anderson darling"}
+    assert result_list(Collection("c", documents, {"q": documents["a"]}, {}), "q").terms == [
+        "darling",
+        "test",
+    ]
 
 
 @pytest.mark.parametrize(
