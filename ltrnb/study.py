@@ -130,7 +130,7 @@ class Study:
 
     def explain(self, method: Any, docs: Documents | None = None, **options: Any) -> explainers.Explanation:
         """``ltrnb.explain`` on ``docs`` (default: the sampled queries). Methods given by name are cached."""
-        options = {"background": self.background, "n_samples": self.n_samples, "seed": self.seed} | options
+        options = {"background": self.background, "n_samples": self.n_samples, "seed": self.seed, **options}
         docs = self.docs if docs is None else docs
 
         def compute() -> explainers.Explanation:

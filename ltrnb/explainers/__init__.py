@@ -15,7 +15,23 @@ from ltrnb.explainers.surrogate import (
 from ltrnb.rankers.context import Background
 
 __all__ = [
-    *("METHODS", "Attributions", "Background", "Explanation", "Method", "explain", "methods_for", "prepare"),
-    *("Surrogate", "gaussian", "quartiles", "exponential", "ridge", "squared_epsilon", "squared_hinge"),
-    *("raw_score", "score_label", "rank_label", "binary_label"),
+    "Attributions",
+    "Background",
+    "Explanation",
+    "METHODS",
+    "Method",
+    "Surrogate",
+    "binary_label",
+    "explain",
+    "exponential",
+    "gaussian",
+    "methods_for",
+    "prepare",
+    "quartiles",
+    "rank_label",
+    "raw_score",
+    "ridge",
+    "score_label",
+    "squared_epsilon",
+    "squared_hinge",
 ]

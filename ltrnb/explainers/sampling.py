@@ -1,6 +1,6 @@
 """How a surrogate's samples are drawn, and what it sees of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -96,4 +96,4 @@ def make_view(background: Background, samples: np.ndarray, bins: bool) -> View:
     feature, binned, low, high = np.array(columns).reshape(-1, 4).T
     view = View(background, np.empty(0), feature.astype(int), binned > 0, low, high)
     basis = np.vstack([view.locate(part)[1] for part in np.array_split(samples, len(samples) // 256 + 1)])
-    return View(**vars(view) | {"basis": basis})
+    return replace(view, basis=basis)

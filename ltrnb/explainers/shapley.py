@@ -38,7 +38,7 @@ def kernel_shap(context: Context, n_samples: int, seed: int, n_references: int =
     ranker, trees = context.ranker, context.ranker.trees
     references = Background(context.background.sample(n_references, seed))
     base, usual = ranker(references.X).mean(), ~references.inert(references.X[:1])[0]
-    reference_misses = trees.misses(references.X) if trees else None
+    reference_misses = trees.misses(references.X) if trees else np.empty(0)
 
     @cache
     def design(unusual: bool) -> tuple[Coalitions, np.ndarray]:

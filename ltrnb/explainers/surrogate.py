@@ -78,25 +78,31 @@ class Surrogate:
 
         def explain(batch: Scored) -> Attributions:
             labels, notes = self._label(sampled, batch)
-            values = np.full(batch.X.shape, np.nan)
-            if (defined := ~np.isnan(labels).any(axis=1)).any():
-                uses, point = view.locate(batch.X[defined])
-                needed = uses.any(axis=0)
-                basis, uses, point = view.basis[:, needed], uses[:, needed], point[:, needed]
-                squared = uses @ basis.T**2 - 2 * point @ basis.T + np.sum(point**2, axis=1, keepdims=True)
-                logs = self.kernel(np.maximum(squared, 0), n_features)
-                weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-                weights /= weights.mean(axis=1, keepdims=True)
-                if self.keep:
-                    uses = np.array(
-                        [_lars(basis, *fit, self.keep) for fit in zip(uses, labels[defined], weights)]
-                    )
-                found = np.zeros((n_features, len(uses)))
-                np.add.at(found, view.feature[needed], self.loss(basis, uses, labels[defined], weights).T)
-                values[defined] = found.T
+            uses, point = view.locate(batch.X)
+            needed = uses.any(axis=0)
+            basis, uses, point = view.basis[:, needed], uses[:, needed], point[:, needed]
+            weights = self._weigh(basis, uses, point, n_features)
+            # A line through one point has no slope; the penalty would report it as 0.
+            alone = len(sampled) - weights.max(axis=1) < 0.01
+            notes[alone] = "undefined: the kernel puts all its weight on one sample"
+            defined = ~np.isnan(labels).any(axis=1) & ~alone
+            uses, labels, weights = uses[defined], labels[defined], weights[defined]
+            if self.keep:
+                for d in range(len(uses)):
+                    uses[d] = _lars(basis, uses[d], labels[d], weights[d], self.keep)
+            found, values = np.zeros((n_features, len(uses))), np.full(batch.X.shape, np.nan)
+            np.add.at(found, view.feature[needed], self.loss(basis, uses, labels, weights).T)
+            values[defined] = found.T
             return Attributions(values, notes)
 
         return explain
+
+    def _weigh(self, basis: np.ndarray, uses: np.ndarray, point: np.ndarray, n_features: int) -> np.ndarray:
+        """(documents, samples) weights with mean 1. Scaling them in logs keeps an outlier's from vanishing."""
+        squared = uses @ basis.T**2 - 2 * point @ basis.T + np.sum(point**2, axis=1, keepdims=True)
+        logs = self.kernel(np.maximum(squared, 0), n_features)
+        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return weights / weights.mean(axis=1, keepdims=True)
 
     def _label(self, sampled: np.ndarray, batch: Scored) -> tuple[np.ndarray, np.ndarray]:
         labels, notes = np.tile(sampled, (len(batch), 1)), np.full(len(batch), "", object)

@@ -13,7 +13,7 @@ def kendall_tau(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     tau = np.full(len(a), np.nan)
     for row in range(len(a)):
         x, y = a[row], b[row]
-        agree = apart_x = apart_y = 0
+        agree = apart_x = apart_y = np.int64(0)
         for i in range(len(x)):
             for j in range(i):
                 sign_x = np.int64(x[i] > x[j]) - np.int64(x[i] < x[j])

@@ -6,6 +6,15 @@ from ltrnb.plots.results import curves, intervals
 from ltrnb.plots.style import use_style
 
 __all__ = [
-    *("bar", "heatmap", "side_by_side", "waterfall", "curves", "intervals"),
-    *("colour", "label", "measure_label", "short", "use_style"),
+    "bar",
+    "colour",
+    "curves",
+    "heatmap",
+    "intervals",
+    "label",
+    "measure_label",
+    "short",
+    "side_by_side",
+    "use_style",
+    "waterfall",
 ]

@@ -93,7 +93,7 @@ def waterfall(
         raise ValueError(
             f"A waterfall needs values that sum to a gap, and those of {explanation.method} do not."
         )
-    features = _strongest(values, min(top, np.count_nonzero(values)))
+    features = _strongest(values, min(top, int(np.count_nonzero(values))))
     steps, names = list(values[features]), _with_values(explanation, row, features)
     if others := np.count_nonzero(values) - len(features):
         steps, names = [*steps, values.sum() - sum(steps)], [*names, f"{others} more, together"]

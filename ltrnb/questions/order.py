@@ -1,5 +1,6 @@
 """Why this order? List-wise Shapley values, in the manner of RankingSHAP."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def explain_order(
     values = np.full(len(context.feature_names), np.nan)
     if np.ptp(scored.scores) > _TIE * np.abs(scored.scores).max():
         references = context.background.sample(N_REFERENCES, seed)
-        players = ~Background(references).inert(scored.X).all(axis=0)
+        players = Background(references).inert(scored.X).sum(axis=0) < len(scored)
         coalitions = draw_coalitions(players, n_samples, seed)
         worth = _worth(context, scored, references, coalitions.inside)
         values = coalitions.shapley(worth[None], np.ones(1), players)[0]
@@ -65,11 +66,12 @@ def order_kept(ranker: Any, query: Any, kept: np.ndarray, *, background: Any, se
 
 def _worth(context: Context, scored: Scored, references: np.ndarray, inside: np.ndarray) -> np.ndarray:
     tie = _TIE * np.abs(scored.scores).max()
+    parts: Iterator[np.ndarray]
     if trees := context.ranker.trees:
         boxes = trees.value, trees.start, trees.feature, trees.misses(scored.X), trees.misses(references)
         parts = (_tree_scores(*boxes, inside[first : first + 10]) for first in range(0, len(inside), 10))
     else:
-        parts = (part for part in hybrid_scores(context.ranker, scored.X, references, inside))
+        parts = hybrid_scores(context.ranker, scored.X, references, inside)
     worth: list[float] = []
     with tqdm(total=len(inside), desc="Order", unit="coalition", delay=2, leave=False) as progress:
         for scores in parts:
@@ -82,7 +84,7 @@ def _worth(context: Context, scored: Scored, references: np.ndarray, inside: np.
 def _mean_tau(truth: np.ndarray, scores: np.ndarray, tie: float) -> np.ndarray:
     tau = np.full(len(scores), np.nan)
     for c in range(len(scores)):
-        agree = pairs = 0
+        agree = pairs = np.int64(0)
         for i in range(len(truth)):
             for j in range(len(truth)):
                 if truth[i] - truth[j] > tie:

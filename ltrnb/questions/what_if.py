@@ -43,7 +43,8 @@ class WhatIf:
             else "Lowering {} from {} to {} or just below"
         )
         move = move if pd.notna(best["change"]) else "Changing {} from {} to {}"
-        return f"{move.format(best['feature'], current, needed)} lifts the document from rank {self.rank} to rank {best['rank']}."
+        outcome = f"lifts the document from rank {self.rank} to rank {best['rank']}"
+        return f"{move.format(best['feature'], current, needed)} {outcome}."
 
 
 def what_would_it_take(
@@ -91,7 +92,7 @@ def what_would_it_take(
         scores = context.ranker(np.where(np.arange(len(x)) == j, values[:, None], x))
         ranks = rank_among(scores, ordered, score)
         changes = np.where(j in typical.categorical, np.nan, values - x[j])
-        for i in np.argsort(np.abs(changes), kind="stable"):
+        for i in np.lexsort((np.sign(changes) * values, np.abs(changes))):
             if ranks[i] <= k:
                 size = abs(changes[i]) / (typical.std[j] or np.nan)
                 options.append((name, x[j], values[i], changes[i], size, scores[i], ranks[i]))

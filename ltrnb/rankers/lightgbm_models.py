@@ -19,7 +19,7 @@ _UNTRANSFORMED = {"lambdarank", "rank_xendcg", "custom"} | {
 
 def from_lightgbm(booster: Any) -> Ranker:
     """Wrap a ``lightgbm.Booster``."""
-    header, *blocks = re.split(r"\nTree=\d+\n", booster.model_to_string().split("\nend of trees")[0])
+    header, *blocks = _blocks(booster.model_to_string())
     settings = _fields(header)
     if settings["num_tree_per_iteration"] != ["1"]:
         raise ValueError("The model gives several scores per document; a ranker gives one.")
@@ -32,6 +32,22 @@ def from_lightgbm(booster: Any) -> Ranker:
         make_trees=partial(_trees, settings, blocks),
         categories=booster.pandas_categorical or [],
     )
+
+
+def check_links(text: str) -> None:
+    """Refuse trees that point outside themselves, which LightGBM would follow into a crash."""
+    header, *blocks = map(_fields, _blocks(text))
+    for number, tree in enumerate(blocks):
+        children = sorted(map(int, tree.get("left_child", []) + tree.get("right_child", [])))
+        splits, features = len(children) // 2, set(map(int, tree.get("split_feature", [])))
+        linked = not children or children == [*range(-splits - 1, 0), *range(1, splits)]
+        if not (linked and features <= set(range(len(header.get("feature_infos", []))))):
+            raise ValueError(f"tree {number} is damaged.")
+
+
+def _blocks(text: str) -> list[str]:
+    """The header, then each tree."""
+    return re.split(r"\nTree=\d+\n", text.split("\nend of trees")[0])
 
 
 def _fields(block: str) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ltrnb.rankers.lightgbm_models import from_lightgbm
+from ltrnb.rankers.lightgbm_models import check_links, from_lightgbm
 from ltrnb.rankers.ranker import Ranker
 from ltrnb.rankers.xgboost_models import from_xgboost
 
@@ -56,7 +56,10 @@ def load_ranker(path: str | Path) -> Ranker:
     except ImportError:
         raise ValueError(f"{path} is an XGBoost model: install this package's xgboost extra.") from None
     except ValueError as error:
-        raise ValueError(f"{path}: the model cannot be read: {str(error).splitlines()[0]}") from None
+        cause = re.sub(
+            r"^\[.*?\] \S+ ", "", str(error).splitlines()[0]
+        )  # XGBoost adds a time and a source line
+        raise ValueError(f"{path}: the model cannot be read: {cause}") from None
     raise ValueError(
         f"{path} is not a LightGBM text model or an XGBoost JSON or UBJ model. Write one with the booster's "
         "save_model; a pickle is never opened, because it can run any code."
@@ -69,6 +72,7 @@ def _read_lightgbm(content: bytes) -> Ranker:
     text = "\n".join(content.decode().splitlines()) + "\n"
     if "\nend of trees" not in text:
         raise ValueError("the file ends before its last tree.")
+    check_links(text)
     try:  # with tree_sizes, LightGBM parses in threads, where a damaged tree ends the whole process
         return from_lightgbm(lightgbm.Booster(model_str=re.sub(r"\ntree_sizes=.*", "", text)))
     except lightgbm.basic.LightGBMError as error:

@@ -141,7 +141,8 @@ class Ranker:
         coded = frame.select_dtypes("category").columns
         if len(coded) != len(self.categories):
             raise ValueError(
-                f"The DataFrame has {len(coded)} columns of pandas categories and the ranker knows the levels "
+                f"The DataFrame has {len(coded)} columns of pandas categories and the ranker "
+                "knows the levels "
                 f"of {len(self.categories)}. Pass the columns as in training, or an array of their codes."
             )
         order = [stored_name(name) for name in self.feature_names or []]

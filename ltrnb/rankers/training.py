@@ -62,7 +62,8 @@ def _check(docs: Documents, groups: list[np.ndarray], n_grades: int) -> None:
     if len(longest) > MAX_LIST:
         raise ValueError(
             f"Cannot train: query {docs.qid[longest[0]]} has {len(longest):,} documents, and LightGBM takes "
-            f"{MAX_LIST:,}. Keep each query's best candidates, or check that the query column is the right one."
+            f"{MAX_LIST:,}. Keep each query's best candidates, or check that the query column is "
+            "the right one."
         )
 
 

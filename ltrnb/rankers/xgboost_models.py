@@ -21,7 +21,7 @@ def from_xgboost(booster: Any) -> Ranker:
         raise ValueError("The model gives several scores per document; a ranker gives one.")
     return Ranker(
         score=partial(_predict, booster),
-        feature_names=booster.feature_names or numbered(booster.num_features()),
+        feature_names=learner["feature_names"] or numbered(booster.num_features()),
         categorical=tuple(j for j, kind in enumerate(booster.feature_types or []) if kind == "c"),
         booster=booster,
         make_trees=partial(_trees, learner),

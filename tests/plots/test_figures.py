@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ltrnb
+from ltrnb import page, plots
+from ltrnb.explainers import METHODS
+from ltrnb.plots.style import png
+
+NAMES = [r"$\broken{$", "<script>", "{{ x }}", "d", "e", "f"]
+
+
+@pytest.fixture(scope="module")
+def found(toy):
+    case = toy()
+    frame, qid = pd.DataFrame(case.X, columns=NAMES), np.append(-1, case.qid[1:])
+    methods = ("tree_shap", "lime", "lpi", "exs_rank")
+    return {
+        name: ltrnb.explain(case.booster, frame, name, background=case.background, qid=qid)
+        for name in methods
+    }
+
+
+def test_bars_are_the_strongest_values_under_their_names(found):
+    shap = found["tree_shap"]
+    (ax,) = plots.bar(shap, 4, top=3).axes
+    strongest = np.argsort(-np.abs(shap.values[4]))[:3]
+    assert [bar.get_width() for bar in ax.patches] == list(shap.values[4, strongest])
+    assert [tick.get_text().split(" = ")[0] for tick in ax.get_yticklabels()] == [NAMES[j] for j in strongest]
+
+
+def test_a_waterfall_runs_from_the_base_to_the_score(found):
+    shap = found["tree_shap"]
+    bars = plots.waterfall(shap, 4, top=2).axes[0].patches
+    assert [bars[0].get_x(), bars[-1].get_x() + bars[-1].get_width()] == pytest.approx(
+        [shap.base[4], shap.scores[4]]
+    )
+    with pytest.raises(ValueError, match="lpi"):
+        plots.waterfall(found["lpi"])
+
+
+def test_figures_name_the_kind_mark_undefined_and_leave_formulas_as_text(found):
+    figure = plots.side_by_side(found)
+    assert [ax.get_xlabel().split()[0] for ax in figure.axes] == [
+        "Contribution",
+        "Slope",
+        "Unsigned",
+        "Contribution",
+    ]
+    assert [text.get_text() for text in figure.axes[-1].texts] == ["undefined"]
+    heatmap = plots.heatmap(found["lpi"], 1)
+    assert heatmap.axes[0].images[0].get_array().shape == (6, 20)
+    assert all(png(drawn).startswith(b"\x89PNG") for drawn in (figure, heatmap))
+
+
+def test_every_explainer_has_a_colour_of_its_own():
+    assert len({plots.colour(name) for name in METHODS}) == len(METHODS)
+
+
+def test_text_on_a_page_stays_text(monkeypatch):
+    shown = []
+    monkeypatch.setattr(page, "display", lambda bundle, **options: shown.append(bundle["text/html"]))
+    page.say("<script>")
+    page.table(pd.DataFrame({"<script>": ["<script>"], "b": [np.nan]}, index=["<script>"]), "<script>")
+    page.show(b"", "<script>", alt='"><script>')
+    assert len(shown) == 3 and all("<script>" not in html and "mathjax_ignore" in html for html in shown)
+    assert "undefined" in shown[1]
