@@ -1,13 +1,12 @@
 """Time the default book from empty caches, unchanged, and after one edit; and check that it repeats.
 
-With --quick, the book is its shortest chapter alone.
+With --quick, the book is its first chapter alone.
 """
 
 import argparse
 import difflib
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -43,17 +42,6 @@ def printed(out: Path) -> dict[str, list[str]]:
     }
 
 
-def keep_one_chapter(source: Path) -> None:
-    chapters = sorted(source.glob("notebooks/[012]*.ipynb"), key=lambda path: path.stat().st_size)
-    text = re.sub(r"\]\([^)]*\.(ipynb|md)[^)]*\)", "]", chapters[0].read_text())  # links to what is deleted
-    shutil.rmtree(source / "notebooks")
-    chapters[0].parent.mkdir()
-    chapters[0].write_text(text)
-    for page in source.glob("book/*.md"):
-        if page.stem not in ("index", "building", "bibliography"):
-            page.unlink()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
@@ -62,7 +50,8 @@ def main() -> None:
         root = Path(folder)
         source = copy(root / "source")
         if quick:
-            keep_one_chapter(source)
+            for path in sorted(source.glob("notebooks/*.ipynb"))[1:]:
+                path.unlink()
 
         def build(name: str) -> float:
             return seconds(

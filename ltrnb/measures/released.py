@@ -1,4 +1,4 @@
-"""The study of Rahnama, Bütepage and Boström (2024): its printed tables, and the measures as its code has them.
+"""The printed tables of Rahnama, Bütepage and Boström (2024), and the measures as their code has them.
 
 The figures are Tables II to IV of "Local Point-Wise Explanations of LambdaMART". The conventions are those of
 the authors' code, https://github.com/amir-rahnama/p_exps_lambdamart. They differ from the paper's text, which

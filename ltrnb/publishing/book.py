@@ -1,25 +1,15 @@
-"""Build the book: decide which runs it needs, and lay their pages out under a table of contents."""
+"""Build the book: decide which runs it needs, execute them, and publish their pages."""
 
-import io
 import json
-import re
 import tempfile
-import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote
 
-import nbformat
-import yaml
-
-from ltrnb.publishing import pages
-from ltrnb.publishing.runs import Run, Value, choices, execute, records, resolve
+from ltrnb.publishing.layout import lay_out
+from ltrnb.publishing.runs import Outputs, Run, Value, choices, execute, records, resolve
 from ltrnb.publishing.site import publish
 from ltrnb.publishing.source import Chapter, read_chapters, read_source
-
-REFERENCE = ["glossary", "notation", "definitions", "bibliography", "teaching"]
-MANUAL = ["building", "own_data", "own_collection", "batches", "limits", "extending", "api", "benchmarks"]
 
 
 def build(
@@ -68,29 +58,16 @@ def build(
 
     runs = [_run(chapter, common, chosen, 0) for chapter in chapters if chapter.kind != "results"]
     for kind, values in chosen.items():
-        runs += [
-            _run(c, common, chosen, i) for i in range(1, len(values)) for c in chapters if c.kind == kind
-        ]
+        for position in range(1, len(values)):
+            runs += [_run(chapter, common, chosen, position) for chapter in chapters if chapter.kind == kind]
     outputs = execute(runs, jobs)
     if len(chosen["dataset"]) > 1:
-        gathered = defaultdict(list)
-        for each, output in zip(runs, outputs):
-            for name, row in records(output) if each.chapter.kind == "dataset" else ():
-                gathered[name].append({**row, "dataset": each.values["dataset"].label})
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "results.json").write_text(json.dumps(gathered))
+            Path(folder, "results.json").write_text(json.dumps(_gather(runs, outputs)))
             common["results"] = resolve("results", Path(folder, "results.json"))
             last = [_run(chapter, common, chosen, 0) for chapter in chapters if chapter.kind == "results"]
             runs, outputs = runs + last, outputs + execute(last, jobs)
-
-    for chapter in chapters:
-        del files[f"notebooks/{chapter.name}.ipynb"]
-    students = _students(runs, files)
-    publish(
-        {**files, **_pages(runs, outputs, files), "student-notebooks.zip": _zip(students)},
-        students,
-        Path(out),
-    )
+    publish(*lay_out(files, runs, outputs), Path(out))
     return Path(out, "html", "index.html").absolute()
 
 
@@ -104,58 +81,11 @@ def _run(chapter: Chapter, common: dict[str, Value], chosen: dict[str, list[Valu
     return Run(chapter, {k: v for k, v in values.items() if k in chapter.defaults}, lesson=position == 0)
 
 
-def _pages(runs: list[Run], outputs: list[dict], files: dict[str, bytes]) -> dict[str, bytes]:
-    """A notebook for each run that has something to show, the front page's figure, and the contents."""
-    staged = {"cover.html": b""}
-    parts = defaultdict(list)
+def _gather(runs: list[Run], outputs: list[Outputs]) -> dict[str, list[dict]]:
+    """The rows that the runs on datasets recorded, by the record's name, each with its dataset."""
+    gathered = defaultdict(list)
     for run, output in zip(runs, outputs):
-        name, part, slug = run.chapter.name, run.chapter.part, ""
-        if not run.lesson:
-            kind = str(run.chapter.kind)
-            part = f"{kind.capitalize()}: {run.values[kind].label}"
-            slug = re.sub(r"[\W_]+", "-", run.values[kind].label.lower()).strip("-")[:40] or kind
-            while f"notebooks/{name}-{slug}.ipynb" in staged:
-                slug += "-2"
-            name += f"-{slug}"
-        page = pages.page(run, output, slug)
-        if run.lesson or any(cell.get("outputs") for cell in page.cells):
-            parts[part, run.lesson].append(f"notebooks/{name}")
-            staged[f"notebooks/{name}.ipynb"] = nbformat.writes(page).encode()
-        if not staged["cover.html"] and (figure := pages.cover(page)):
-            link = (
-                f'<p><a href="../notebooks/{quote(name)}.html">Read the chapter behind this figure.</a></p>'
-            )
-            staged["cover.html"] = (figure + link).encode()
-
-    present = [Path(name).stem for name in files if re.fullmatch(r"book/[^/]+\.md", name)]
-    others = [name for name in present if name not in ("index", *REFERENCE, *MANUAL)]
-    for part, names in {"Reference": REFERENCE, "Manual": MANUAL + others}.items():
-        parts[part, False] += [f"book/{name}" for name in names if name in present]
-    contents = [
-        {"caption": caption, "numbered": int(numbered), "chapters": [{"file": name} for name in names]}
-        for (caption, numbered), names in parts.items()
-        if names
-    ]
-    staged["_toc.yml"] = yaml.safe_dump(
-        {"format": "jb-book", "root": "book/index", "parts": contents}
-    ).encode()
-    return staged
-
-
-def _students(runs: list[Run], files: dict[str, bytes]) -> dict[str, bytes]:
-    """The student notebooks, with the files that they link to."""
-    lessons = [run for run in runs if run.lesson]
-    linked = {
-        name: data for name, data in files.items() if re.fullmatch(r"notebooks/.+|book/[^/]+\.md", name)
-    }
-    return linked | {
-        f"notebooks/{r.chapter.name}.ipynb": nbformat.writes(pages.student(r)).encode() for r in lessons
-    }
-
-
-def _zip(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(f"student/{name}"), content, zipfile.ZIP_DEFLATED)  # undated
-    return buffer.getvalue()
+        if run.chapter.kind == "dataset":
+            for name, row in records(output):
+                gathered[name].append({**row, "dataset": run.values["dataset"].label})
+    return gathered

@@ -71,4 +71,6 @@ def _write(table: pd.DataFrame, out: Path) -> None:
     if out.suffix.lower() == ".parquet":
         table.to_parquet(out, index=False)
     else:
-        table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True).to_csv(out, index=False)
+        from ltrnb.batch.output import _inert
+
+        table.map(lambda cell: _inert(cell) if isinstance(cell, str) else cell).to_csv(out, index=False)

@@ -8,7 +8,7 @@ import nbformat
 from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
-from ltrnb.publishing.runs import Run
+from ltrnb.publishing.runs import Outputs, Run
 from ltrnb.publishing.source import assignments, tagged
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -70,7 +70,7 @@ def _results_only(cells: list[NotebookNode], chapter: str, slug: str) -> list[No
     return kept
 
 
-def page(run: Run, outputs: dict[str, list[NotebookNode]], slug: str) -> NotebookNode:
+def page(run: Run, outputs: Outputs, slug: str) -> NotebookNode:
     """The run as readers see and download it. ``slug`` tells a further dataset's title from the first's."""
     notebook = _with_parameters(run)
     values: dict[str, Any] = run.chapter.defaults | {name: value.label for name, value in run.values.items()}

@@ -26,6 +26,7 @@ from ltrnb.publishing.source import Chapter, tagged
 _LIBRARIES = ("matplotlib", "seaborn", "shap", "lime", "pygraphviz")  # beyond those of cache.code_version
 _NAMED = {"dataset": BUILT_IN + PUBLIC, "collection": ("apidocs", "cranfield")}  # these win over paths
 _FILES = ("model", "run", "results")
+Outputs = dict[str, list[NotebookNode]]  # by the id of the cell
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,7 @@ class Run:
         return self.chapter.name + (f" on {subject.label}" if subject else "")
 
 
-def _execute(run: Run, kernels: Kernels) -> dict[str, list[NotebookNode]]:
-    """The outputs of each code cell, by the cell's id."""
+def _execute(run: Run, kernels: Kernels) -> Outputs:
     code = [cell for cell in run.chapter.notebook.cells if cell.cell_type == "code"]
     cells = [cell for cell in code if run.lesson or not tagged(cell, "lesson")]
 
@@ -110,8 +110,8 @@ def _execute(run: Run, kernels: Kernels) -> dict[str, list[NotebookNode]]:
     return dict(zip((cell.id for cell in cells), outputs, strict=True))
 
 
-def execute(runs: Sequence[Run], jobs: int | None = None) -> list[dict[str, list[NotebookNode]]]:
-    """Each run's outputs by cell id, from the cache or from a kernel. The first failure stops the rest."""
+def execute(runs: Sequence[Run], jobs: int | None = None) -> list[Outputs]:
+    """Each run's outputs, from the cache or from a kernel. The first failure stops the rest."""
     jobs = jobs or min(joblib.cpu_count(), 4)
     kernels = Kernels(parallel=jobs > 1)
     with ThreadPoolExecutor(jobs) as pool:
@@ -128,7 +128,7 @@ def execute(runs: Sequence[Run], jobs: int | None = None) -> list[dict[str, list
     return [future.result() for future in futures]
 
 
-def records(outputs: dict[str, list[NotebookNode]]) -> Iterator[tuple[str, dict[str, Any]]]:
+def records(outputs: Outputs) -> Iterator[tuple[str, dict[str, Any]]]:
     """The name and the row, for every row that a run gave to :func:`ltrnb.page.record`."""
     for output in (output for cell in outputs.values() for output in cell):
         if record := output.get("metadata", {}).get("ltrnb"):

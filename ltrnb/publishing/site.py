@@ -25,10 +25,10 @@ def _render(staged: dict[str, bytes]) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory(prefix="ltrnb-") as folder:
         root = Path(folder).resolve()
         write_files(staged, root)
-        script = "from jupyter_book.cli.main import main; main()"
+        script = "import jupyter_book.cli.main as jb, sphinx.util.console as c; c.nocolor(); jb.main()"
         command = [sys.executable, "-c", script, "build", "-qW", "--keep-going", str(root)]
-        plain = {**os.environ, "NO_COLOR": "1", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
-        done = subprocess.run(command, cwd=root, env=plain, capture_output=True, encoding="utf-8")
+        environment = {**os.environ, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+        done = subprocess.run(command, cwd=root, env=environment, capture_output=True, encoding="utf-8")
         if done.returncode:
             failure = ValueError("Jupyter Book reported the problems above, so nothing was published")
             failure.add_note(
@@ -40,7 +40,7 @@ def _render(staged: dict[str, bytes]) -> dict[str, bytes]:
 
 
 def publish(staged: dict[str, bytes], students: dict[str, bytes], out: Path) -> None:
-    """Write the book to ``out/html`` and the student notebooks to ``out/student``, unless they are current.
+    """Write the book to ``out/html``, and ``students`` both there and to ``out``, unless all is current.
 
     A manifest lists the files written, and no other file is replaced or deleted.
     """
@@ -59,9 +59,7 @@ def publish(staged: dict[str, bytes], students: dict[str, bytes], out: Path) -> 
         if previous == stamp and all(on_disk(name) == old[name] for name in old):
             return
         print("Rendering the pages", file=sys.stderr)
-        site = _render(staged) | {f"student/{name}": content for name, content in students.items()}
-        files = {f"html/{name}": content for name, content in site.items()}
-        files |= {f"student/{name}": content for name, content in students.items()}
+        files = students | {f"html/{name}": data for name, data in (_render(staged) | students).items()}
         new = {name: _hash(content) for name, content in files.items()}
         for name in new:
             replaceable = name in old and name.startswith("html/")  # but a student notebook may hold answers

@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pandas as pd
 
 from ltrnb.sem.estimation import Solution
 from ltrnb.sem.fitting import Fit, correlations, fit, moments
-from ltrnb.sem.starts import best_paths, factor_loadings
+from ltrnb.sem.starts import best_paths, factor_loadings, inseparable_pairs, likely_causes
 from ltrnb.sem.syntax import NAME, Parameter, complete, parse, write
 
 MAX_VARIABLES = 20
 NEAR = 2.0  # a difference in the criterion that is customarily too small to mention
-PATIENCE = 3  # fits in a row that bring no gain, before a start is given up
+PATIENCE = 4  # fits in a row that bring no gain, before a start is given up
 
 Links = frozenset[Parameter]
 Arrows = str | Sequence[str]
@@ -114,6 +114,7 @@ class _Space:
         )
         yield "path model", paths
         yield from (("sparser path model", links) for links in sparser)
+        yield "correlated errors", inseparable_pairs(self.sample, self.n, self.outcomes)
         if self.required:
             yield "required arrows", set()
         yield "regression", {Parameter(y, "~", x) for y in self.outcomes for x in self.names if x != y}
@@ -122,9 +123,8 @@ class _Space:
             links = {Parameter(v, "~", self.factors[i]) for v, i in zip(self.names, sizes.argmax(axis=1))}
             yield "one factor" if count == 1 else f"{count} factors", links
         terms = {v for v in self.names if re.fullmatch(r"x\d+", v)}
-        roots = {*self.names} - {p.lhs for p in paths} - self.outcomes
-        for factor, causes in ((f, c) for f in self.factors[:1] for c in (terms, roots) if c):
-            ends = [(factor, v) if v in causes else (v, factor) for v in self.names]
+        for factor, causes in product(self.factors[:1], [terms, *likely_causes(self.sample, self.n)]):
+            ends = [(factor, v) if v in causes - self.outcomes else (v, factor) for v in self.names]
             yield "factor with causes", {Parameter(effect, "~", cause) for effect, cause in ends}
 
     def moves(self, links: Links, solution: Solution) -> Iterator[tuple[float, str, Links]]:
@@ -136,6 +136,8 @@ class _Space:
         caused = {p.lhs for p in links if p.op == "~"}
         # A covariance between a cause and an error would absorb the very effect that wants explaining.
         absent = [p for p in absent if p.op == "~" or (p.lhs in caused) == (p.rhs in caused)]
+        indicators = {p.rhs for p in parameters if p.op == "=~"} - self.outcomes  # these measure, and cause nothing
+        absent = [p for p in absent if p.op == "~~" or p.rhs not in indicators]
         for link, index in zip(absent, solution.modification(absent)[0]):
             if index > price - NEAR:
                 yield price - index + 1e-3 * (link.op == "~~"), f"add {write([link])}", links | {link}

@@ -1,7 +1,8 @@
-"""Where a search can begin: exploratory factors, and the best of all path models."""
+"""Where a search can begin: exploratory factors, the best of all path models, and correlated errors."""
 
 import warnings
 from collections.abc import Mapping, Set
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -100,3 +101,43 @@ def best_paths(
         chosen = np.where(subsets & ~left, np.inf, costs(name)).argmin()
         links |= {Parameter(name, "~", cause) for cause in names if chosen & bit[cause]}
     return links
+
+
+def inseparable_pairs(sample: pd.DataFrame, n: int, outcomes: Set[str]) -> set[Parameter]:
+    """An arrow for each pair that stays correlated whichever other variables are held fixed.
+
+    A variable that joins two others and does not help to separate them is the effect of both. Where that
+    puts a head on each end of an arrow, it is a covariance of errors, which `best_paths` cannot propose.
+    """
+    bit = {name: 1 << i for i, name in enumerate(sample.columns)}
+    subsets, misfit = np.arange(2 ** len(bit)), n * _log_determinants(correlations(sample.to_numpy()))
+    joined, separators = set(), {}
+    for a, b in combinations(bit, 2):
+        held = subsets[subsets & (bit[a] | bit[b]) == 0]
+        chisq = misfit[held | bit[a]] + misfit[held | bit[b]] - misfit[held | bit[a] | bit[b]] - misfit[held]
+        if chisq.min() < np.log(n):
+            separators[a, b] = held[np.where(chisq < np.log(n), chisq + np.bitwise_count(held), np.inf).argmin()]
+        else:
+            joined |= {(a, b), (b, a)}
+    heads = {(effect, cause) for effect, cause in joined if effect in outcomes}
+    for (a, b), held in separators.items():
+        heads |= {(c, end) for c in bit for end in (a, b) if {(c, a), (c, b)} <= joined and not held & bit[c]}
+    for _ in bit:  # an effect passes its influence on
+        heads |= {(a, b) for a, b in joined if (b, a) not in heads and any(b == effect for effect, _ in heads)}
+    return {Parameter(a, "~~" if (b, a) in heads else "~", b).link for a, b in heads}
+
+
+def likely_causes(sample: pd.DataFrame, n: int) -> list[set[str]]:
+    """The two sets of two to four variables that come nearest to touching the others through one factor.
+
+    If they do, every canonical correlation between the set and the rest is 0, except the first.
+    """
+    corr, columns = correlations(sample.to_numpy()), range(len(sample))
+    precision = np.linalg.inv(corr)
+
+    def criterion(rows: list[int]) -> float:
+        inflation = np.sort(np.linalg.eigvals(corr[rows][:, rows] @ precision[rows][:, rows]).real)
+        return n * np.log(inflation[:-1]).sum() - (len(rows) - 1) * (len(corr) - len(rows) - 1) * np.log(n)
+
+    sets = [list(rows) for size in range(2, min(5, len(corr) - 1)) for rows in combinations(columns, size)]
+    return [{*sample.columns[rows]} for rows in sorted(sets, key=lambda rows: round(criterion(rows), 6))[:2]]

@@ -40,7 +40,7 @@ def test_the_tables_have_the_winners_that_the_paper_names():
 
 
 def test_a_case_worked_on_paper():
-    """Twenty ones, masked to 0: the curve is 1, 2 ... 9, its trapezoids sum to 40, and the step is 0.4 / 9."""
+    """Twenty ones, masked to 0: the curve is 1, 2 ... 9, its trapezoids sum to 40, the step is 0.4 / 9."""
     phi = np.arange(20.0)[None]
     found = as_released(total, np.ones((1, 20)), {"ramp": phi}, background=np.zeros((2, 20))).loc["ramp"]
     assert found["validity"] == found["completeness"] == pytest.approx(900)

@@ -80,7 +80,7 @@ ROWS = [
     code("say(f'Twice that is {2 * rows}.')", "solution", "lesson"),
 ]
 ALONE = [
-    prose("# Alone"),
+    prose("# Alone\n\nThis book leaves out [a chapter of the real one](03_lpi.ipynb)."),
     code('dataset = "planted"', "parameters"),
     code("print('Always', dataset)"),
     code("import ipywidgets\nipywidgets.IntSlider()", "widget"),

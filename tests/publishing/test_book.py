@@ -53,6 +53,11 @@ def test_chapter_that_runs_once_keeps_its_data_and_loses_its_widget(small_book):
     assert "widget-view" not in page.read_text() and "IntSlider(value" not in text(page)
 
 
+def test_link_to_a_chapter_that_is_left_out_becomes_text(small_book):
+    page = (small_book.html / "notebooks/02_alone.html").read_text()
+    assert "leaves out a chapter of the real one." in page
+
+
 def test_contents_and_front_page(small_book, tools):
     front = (small_book.html / "book/index.html").read_text()
     captions = re.findall(r'class="caption-text">(.*?)<', front)

@@ -20,10 +20,10 @@ def test_a_file_of_the_users_is_not_replaced(tmp_path):
 
 
 def test_answers_in_a_student_notebook_are_kept(tmp_path):
-    publish({"a": b"1"}, {"lesson": b"blank"}, tmp_path)
+    publish({"a": b"1"}, {"student/lesson": b"blank"}, tmp_path)
     (tmp_path / "student/lesson").write_text("answers")
     with pytest.raises(ValueError, match="lesson is not as a build wrote it"):
-        publish({"a": b"2"}, {"lesson": b"blank"}, tmp_path)
+        publish({"a": b"2"}, {"student/lesson": b"blank"}, tmp_path)
     publish({"a": b"3"}, {}, tmp_path)
     assert (tmp_path / "student/lesson").read_text() == "answers"
 
