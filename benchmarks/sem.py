@@ -67,13 +67,18 @@ def against_lavaan(folder: Path, quick: bool) -> Iterator[Row]:
     models = json.loads((folder / "models.json").read_text())
     expected = pd.read_csv(folder / "expected.csv").head(60 if quick else None)
     jobs = pd.DataFrame({"file": folder / "lists" / expected["file"], "model": expected["model"].map(models)})
-    fits, seconds = zip(*(timed(partial(sem.fit, model, pd.read_csv(file))) for file, model in jobs.to_numpy()))
+    fits, seconds = zip(
+        *(timed(partial(sem.fit, model, pd.read_csv(file))) for file, model in jobs.to_numpy())
+    )
     good, agree = expected["admissible"], expected["admissible"] == [fit.admissible for fit in fits]
     theirs = expected.loc[good, "chisq":]
     ours = pd.DataFrame([fit.measures for fit in fits]).loc[good, theirs.columns]
     gaps = (ours - theirs).abs().mask(ours.isna() != theirs.isna(), np.inf).max()
     large = gaps.index.isin(["chisq", "logl", "aic", "bic"])
-    for what, gap, limit in (("χ², logl, AIC, BIC", gaps[large].max(), 0.02), ("other measures", gaps[~large].max(), 1e-3)):
+    for what, gap, limit in (
+        ("χ², logl, AIC, BIC", gaps[large].max(), 0.02),
+        ("other measures", gaps[~large].max(), 1e-3),
+    ):
         yield f"Largest gap to lavaan, {what}, {good.sum()} fits", f"{gap:.1e}", f"≤ {limit}", gap <= limit
     factor = good & jobs["model"].str.contains("=~")
     for what, rows, share in (("admissible factor models", factor, 7 / 8), ("other fits", ~factor, 0.95)):
@@ -81,9 +86,16 @@ def against_lavaan(folder: Path, quick: bool) -> Iterator[Row]:
         yield f"Admissibility agrees, {what}", count, f"≥ {share:.1%}", agree[rows].mean() >= share
 
     if not shutil.which("Rscript"):
-        yield "Median fit", f"{np.median(seconds) * 1e3:.0f} ms; lavaan not timed: no Rscript on the PATH", "", None
+        yield (
+            "Median fit",
+            f"{np.median(seconds) * 1e3:.0f} ms; lavaan not timed: no Rscript on the PATH",
+            "",
+            None,
+        )
         return
-    r = subprocess.run(["Rscript", "-e", LAVAAN], input=jobs.to_csv(), text=True, stdout=subprocess.PIPE, check=True)
+    r = subprocess.run(
+        ["Rscript", "-e", LAVAAN], input=jobs.to_csv(), text=True, stdout=subprocess.PIPE, check=True
+    )
     times = pd.DataFrame({"ours": seconds, "lavaan": np.array(r.stdout.split()[1:], float)}) * 1e3
     for name, (own, peer) in times.groupby(expected["model"]).median().iterrows():
         measured = f"{own:.0f} ms against {peer:.0f} ms: {peer / own:.1f}×"
@@ -117,7 +129,9 @@ def planted(trials: int, seed: int = 0) -> Iterator[Row]:
     results = []
     for number, (kind, text) in enumerate(PLANTED.items()):
         for trial in range(trials):
-            frame = plant(text, np.random.default_rng([seed, number, trial]), correlated='independent' not in kind)
+            frame = plant(
+                text, np.random.default_rng([seed, number, trial]), correlated="independent" not in kind
+            )
             truth, best = sem.fit(text, frame), sem.search(frame).best
             gap = best.criterion - truth.criterion if best else np.inf
             same = best and best.measures["df"] == truth.measures["df"] and abs(gap) < 0.01
@@ -136,7 +150,12 @@ def real_lists(name: str, source: str | Path, n_queries: int | None) -> Iterator
     seconds = float(np.median([timed(partial(sem.search, frames[qid]))[1] for qid in searched]))
     share = (table["pvalue"] >= 0.05).mean()
     yield f"{name}: not rejected by χ², {len(table)} lists", f"{share:.0%}", "≥ 80%", share >= 0.8
-    yield f"{name}: median df; median R² of rank", f"{table['df'].median():g}; {table['r2'].median():.2f}", "", None
+    yield (
+        f"{name}: median df; median R² of rank",
+        f"{table['df'].median():g}; {table['r2'].median():.2f}",
+        "",
+        None,
+    )
     held = f"{(table['held_out_pvalue'] >= 0.05).mean():.0%}; {table['held_out_rmsea'].median():.3f}"
     yield f"{name}: held-out half not rejected; median RMSEA", held, "", None
     four = {found.qid: found.frame for found in lists[:30] if len(found.terms) == 4}
@@ -153,12 +172,19 @@ def main() -> None:
     options = parser.parse_args()
     data = Path(os.environ["LTRNB_DATA"])
     trials, n_queries = (1, 3) if options.quick else (100, None) if options.all else (20, 50)
-    sources: dict[str, str | Path] = {"cranfield": "cranfield", "apidocs": "apidocs", "vaswani": data / "vaswani"}
+    sources: dict[str, str | Path] = {
+        "cranfield": "cranfield",
+        "apidocs": "apidocs",
+        "vaswani": data / "vaswani",
+    }
     parts = [against_lavaan(data / "lavaan", options.quick), planted(trials)]
     parts += [real_lists(name, source, n_queries) for name, source in sources.items()]
     print("| What | Measured | Target | Met |\n|---|---|---|---|")
     for what, measured, target, met in (row for part in parts for row in part):
-        print(f"| {what} | {measured} | {target} | {'' if met is None else 'yes' if met else 'NO'} |", flush=True)
+        print(
+            f"| {what} | {measured} | {target} | {'' if met is None else 'yes' if met else 'NO'} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

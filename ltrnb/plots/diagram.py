@@ -39,12 +39,14 @@ def path_graph(fit: "Fit") -> pygraphviz.AGraph:
             nodes[name], label=_text(label, *explained), shape="ellipse" if name in fit.latent else "box"
         )
     for row in fit.estimates.itertuples():
-        if row.lhs == row.rhs or (not row.free and row.est == 0):
+        if row.lhs == row.rhs or (not row.free and (row.est == 0 or {row.lhs, row.rhs} <= {*fit.given})):
             continue
         style: dict[str, object] = {"color": GREY}
         if fit.admissible and np.isfinite(row.std):
             colour = GREY if row.op == "~~" else BLUE if row.std > 0 else RED
-            style = {"color": colour, "fontcolor": colour, "label": f" {row.std:+.2f} "}
+            # dot can abort the process on labelled edges within a column, so these get theirs after the layout.
+            place = "xlabel" if row.op == "~~" else "label"
+            style = {"color": colour, "fontcolor": colour, place: f" {row.std:+.2f} "}
             style["style"] = "dashed" if row.pvalue >= 0.05 else "solid"
             style["penwidth"] = 0.8 + 2 * min(abs(row.std), 1) * (row.op != "~~")
         if row.op == "~~":
@@ -59,6 +61,7 @@ def path_diagram(fit: "Fit") -> bytes:
 
     Boxes are manifest variables and ellipses latent ones. An arrow with one head is a path, and one with two a
     covariance. Numbers are standardised estimates, dashed where not significant. A variable with a cause shows
-    its R² in place of an error arrow. A fit that is not admissible is drawn without numbers.
+    its R² in place of an error arrow. Predictors that are taken as given always covary, and that is not drawn.
+    A fit that is not admissible is drawn without numbers.
     """
     return path_graph(fit).draw(format="png", prog="dot")

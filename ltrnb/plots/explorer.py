@@ -37,7 +37,11 @@ class Explorer:
         self, ranker: Any, documents: Documents, *, background: Any, query_text: Any = None, **options: int
     ) -> None:
         context = make_context(ranker, background, like=documents)
-        self._ranker, self._docs, self._background = context.ranker, context.score(documents).docs, context.background
+        self._ranker, self._docs, self._background = (
+            context.ranker,
+            context.score(documents).docs,
+            context.background,
+        )
         typical = self._background.X
         self._explainer = cache(lambda method: prepare(self._ranker, method, background=typical, **options))
         titles = [(short((query_text or {}).get(qid, qid), 70), qid) for qid in self._docs.queries]
@@ -65,15 +69,25 @@ class Explorer:
             if changed is self.query:
                 docs = self._docs.select([self.query.value])
                 self._list = docs[np.argsort(-self._ranker(docs.X), kind="stable")]
-                self.document.options = [(f"{i + 1}. {short(name)}", i) for i, name in enumerate(self._list.doc_id)]
+                self.document.options = [
+                    (f"{i + 1}. {short(name)}", i) for i, name in enumerate(self._list.doc_id)
+                ]
                 self.document.index = 0
             if changed in (self.query, self.document, self.feature):
-                own, column = self._list.X[self.document.index, self.feature.index], self._background.X[:, self.feature.index]
-                stops = np.unique(np.append(np.sort(column)[np.linspace(0, len(column) - 1, 101).astype(int)], own))
+                own, column = (
+                    self._list.X[self.document.index, self.feature.index],
+                    self._background.X[:, self.feature.index],
+                )
+                stops = np.unique(
+                    np.append(np.sort(column)[np.linspace(0, len(column) - 1, 101).astype(int)], own)
+                )
                 self.value.options = [(f"{stop:.4g}", float(stop)) for stop in stops]
                 self.value.index = int(np.searchsorted(stops, own))
             sentence, figure = self.view()
-            self._sentence.value, self._image.value = f'<p class="{NO_MATH}">{escape(sentence)}</p>', png(figure)
+            self._sentence.value, self._image.value = (
+                f'<p class="{NO_MATH}">{escape(sentence)}</p>',
+                png(figure),
+            )
         finally:
             self._updating = False
 

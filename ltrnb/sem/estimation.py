@@ -4,7 +4,7 @@ All variables, observed first, obey ``v = A v + e`` with ``cov(e) = S``. Every p
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,8 @@ class _Semopy(semopy.Model):
 
     def __init__(self, model: Model, values: np.ndarray, keys: Sequence[str | None]) -> None:
         self.model = model
-        self.dict_effects, self.dict_operations = {}, {}  # semopy shares these between all its models
+        self.dict_effects: dict = {}  # semopy shares these two between all its models
+        self.dict_operations: dict = {}
         effects: Any = defaultdict(lambda: defaultdict(dict))
         for p, value, key in zip(model.parameters, values, keys):
             effects[p.link.op][p.link.lhs][p.link.rhs] = key or value
@@ -87,7 +88,15 @@ class Solution:
     ``problem`` is empty only if the model is identified, converged and admissible.
     """
 
-    def __init__(self, model: Model, sample: np.ndarray, n: int, *, quick: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        sample: np.ndarray,
+        n: int,
+        *,
+        quick: bool = False,
+        labels: Mapping[str, str] | None = None,
+    ) -> None:
         self.model, self.sample, self.n = model, sample, n
         self.cells = self.locate(model.parameters)
         proxies = _proxies(model, sample)
@@ -111,7 +120,7 @@ class Solution:
         if self.identified:
             with np.errstate(all="ignore"):
                 self.converged = self._minimise(quick)
-            self.problem = self._inadmissible()
+            self.problem = self._inadmissible([(labels or {}).get(name, name) for name in model.names])
 
     def locate(self, parameters: Sequence[Parameter]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The row and column of each parameter, and whether it is in A."""
@@ -221,11 +230,11 @@ class Solution:
                 theta = self.theta + self.axes @ solver.scipy_solve().x
         return False
 
-    def _inadmissible(self) -> str:
+    def _inadmissible(self, names: list[str]) -> str:
         if not self.converged:
             self.chisq = np.nan
             return "The estimates did not converge: these data do not settle on one best value for each parameter."
-        S, names = self.S / np.outer(self.sd, self.sd), self.model.names
+        S = self.S / np.outer(self.sd, self.sd)
         if negative := [name for name, variance in zip(names, S.diagonal()) if variance < 0]:
             return f"The fit is inadmissible: it needs a negative variance for {' and '.join(negative)}."
         sizes, vectors = np.linalg.eigh(S)

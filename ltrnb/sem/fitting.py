@@ -25,6 +25,7 @@ class Fit:
     model : the lavaan syntax
     n : the number of complete rows
     covariance : (observed, observed) their covariances, with divisor ``n``
+    latent, given : the latent variables, and the observed predictors that are taken as they are
     labels : readable text for every variable
     identified, converged, admissible : each implies those before it
     reason : why the fit is not admissible; empty if it is
@@ -42,6 +43,7 @@ class Fit:
     n: int
     covariance: pd.DataFrame
     latent: list[str]
+    given: list[str]
     labels: dict[str, str]
     identified: bool
     converged: bool
@@ -98,9 +100,7 @@ def moments(frame: pd.DataFrame, names: Sequence[str], labels: Mapping[str, str]
     if len(data) <= len(names):
         raise ValueError(f"The list is too short: {len(data)} complete rows for {len(names)} variables.")
     constant = np.ptp(data, axis=0) <= 1e-14 * np.abs(data[0])
-    refuse(
-        constant, "{} never varies in these rows, so it is constant and can explain nothing. Leave it out."
-    )
+    refuse(constant, "A column that never varies can explain nothing. In these rows, leave out: {}.")
     sample = np.atleast_2d(np.cov(data, rowvar=False, ddof=0))
     sizes, vectors = np.linalg.eigh(correlations(sample))
     tied = (np.abs(vectors[:, sizes < TINY]) > 1e-4).any(axis=1)
@@ -174,7 +174,7 @@ def fit(model: str, frame: pd.DataFrame, *, labels: Mapping[str, str] | None = N
     if clash := [v for v in parsed.latent if v in frame.columns]:
         raise ValueError(f"{clash[0]} is a column of the data, so it cannot name a latent variable.")
     sample, n = moments(frame, parsed.observed, labels)
-    solution = Solution(parsed, sample, n)
+    solution = Solution(parsed, sample, n, labels=labels)
     if solution.identified and n < solution.free.shape[1]:
         raise ValueError(f"The list is too short: {n} rows for {solution.free.shape[1]} free parameters.")
     with np.errstate(all="ignore"):  # a negative variance has no square root
@@ -187,6 +187,7 @@ def fit(model: str, frame: pd.DataFrame, *, labels: Mapping[str, str] | None = N
         n=n,
         covariance=pd.DataFrame(sample, parsed.observed, parsed.observed),
         latent=parsed.latent,
+        given=parsed.given,
         labels={v: str(labels.get(v, v)) for v in parsed.names},
         identified=solution.identified,
         converged=solution.converged,

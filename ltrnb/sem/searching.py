@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, permutations, product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pandas as pd
 from ltrnb.sem.estimation import Solution
 from ltrnb.sem.fitting import Fit, correlations, fit, moments
 from ltrnb.sem.starts import best_paths, factor_loadings, inseparable_pairs, likely_causes
-from ltrnb.sem.syntax import NAME, Parameter, complete, parse, write
+from ltrnb.sem.syntax import NAME, Model, Parameter, complete, parse, write
 
 MAX_VARIABLES = 20
 NEAR = 2.0  # a difference in the criterion that is customarily too small to mention
@@ -30,10 +31,12 @@ class Search:
     Attributes
     ----------
     best : the identified, admissible fit with df >= 1 and the lowest criterion found, or None
+        A model is passed over if another is more than 2 ahead once both are let off their ``idle_cost``.
     rivals : such fits within 2 of its criterion, best first; of those that fit identically, only one
     steps : every model estimated, in order
         ``start``, ``move``, ``parent`` (the row moved from, -1 at a start), ``chisq``, ``df``, ``criterion``,
-        ``admissible``, ``model``, and ``chosen``, which marks the way to ``best``.
+        ``idle_cost`` (the part of it that pays for needless covariances of exogenous columns), ``admissible``,
+        ``model``, and ``chosen``, which marks the way to ``best``.
     """
 
     best: Fit | None
@@ -106,14 +109,32 @@ class _Space:
         customary = [p for p in complete(written).parameters[len(written) :] if p.lhs != p.rhs]
         return write(written + [p._replace(value=0.0) for p in customary]) if self.acyclic(links) else None
 
+    def idle_cost(self, model: Model) -> float:
+        """What the criterion charges a model for covariances of exogenous columns that it has no need of."""
+        caused = {p.link.lhs for p in model.parameters if p.op != "~~"}
+        at = {v: i for i, v in enumerate(self.names) if v not in caused}
+        pairs = [p for p in model.parameters if p.value is None and len({p.lhs, p.rhs} & {*at}) == 2]
+        r, price = correlations(self.sample.to_numpy()), np.log(self.n)
+        a, b = np.array([(at[p.lhs], at[p.rhs]) for p in pairs], int).reshape(-1, 2).T
+        idle = self.n * r[a, b] ** 2 < price
+        a, b = a[idle], b[idle]
+        spread = (
+            r[a][:, a] * r[b][:, b] + r[a][:, b] * r[b][:, a]
+        )  # of their estimates, for a joint Wald test
+        return max(len(a) * price - self.n * r[a, b] @ np.linalg.solve(spread, r[a, b]), 0.0)
+
     def starts(self) -> Iterator[tuple[str, set[Parameter]]]:
-        rules = {"required": self.required, "forbidden": self.forbidden}
+        rules: dict[str, Any] = {"required": self.required, "forbidden": self.forbidden}
         paths, *sparser = (
             best_paths(self.sample, self.n, times * np.log(self.n), outcomes=self.outcomes, **rules)
             for times in (1, 2, 4)  # the best of all may have no degrees of freedom
         )
         yield "path model", paths
         yield from (("sparser path model", links) for links in sparser)
+        yield (
+            "unrelated causes",
+            best_paths(self.sample, self.n, np.log(self.n), outcomes=self.outcomes, covary=False, **rules),
+        )
         yield "correlated errors", inseparable_pairs(self.sample, self.n, self.outcomes)
         if self.required:
             yield "required arrows", set()
@@ -122,6 +143,13 @@ class _Space:
             sizes = np.abs(factor_loadings(self.sample.to_numpy(), count, iterations=15))
             links = {Parameter(v, "~", self.factors[i]) for v, i in zip(self.names, sizes.argmax(axis=1))}
             yield "one factor" if count == 1 else f"{count} factors", links
+            if count == 2 and "rank" in self.names:
+                # Of the variables that go with rank, one that is unrelated to the other factor may be a cause.
+                own = (group := sizes.argmax(axis=1)) == group[self.names.index("rank")]
+                effect = self.factors[group[own][0]]
+                cause = self.names[np.where(own, self.strength[:, ~own].sum(axis=1), np.inf).argmin()]
+                causes = {Parameter(effect, "~", v) for v in {cause, *self.factors[:2]} - {effect}}
+                yield "factor caused by a factor", {p for p in links if p.lhs != cause} | causes
         terms = {v for v in self.names if re.fullmatch(r"x\d+", v)}
         for factor, causes in product(self.factors[:1], [terms, *likely_causes(self.sample, self.n)]):
             ends = [(factor, v) if v in causes - self.outcomes else (v, factor) for v in self.names]
@@ -136,7 +164,9 @@ class _Space:
         caused = {p.lhs for p in links if p.op == "~"}
         # A covariance between a cause and an error would absorb the very effect that wants explaining.
         absent = [p for p in absent if p.op == "~" or (p.lhs in caused) == (p.rhs in caused)]
-        indicators = {p.rhs for p in parameters if p.op == "=~"} - self.outcomes  # these measure, and cause nothing
+        indicators = {
+            p.rhs for p in parameters if p.op == "=~"
+        } - self.outcomes  # these measure, and cause nothing
         absent = [p for p in absent if p.op == "~~" or p.rhs not in indicators]
         for link, index in zip(absent, solution.modification(absent)[0]):
             if index > price - NEAR:
@@ -165,12 +195,14 @@ def _explore(space: _Space) -> pd.DataFrame:
             solution = Solution(model, space.sample.to_numpy()[at][:, at], space.n, quick=True)
             criterion = solution.chisq - solution.df * np.log(space.n)
             row = {"start": start, "move": move, "parent": parent, "chisq": solution.chisq, "df": solution.df}
-            rows.append(row | {"criterion": criterion, "admissible": not solution.problem, "model": text})
+            row |= {"criterion": criterion, "idle_cost": space.idle_cost(model)}
+            rows.append(row | {"admissible": not solution.problem, "model": text})
             record, idle = (criterion, 0) if criterion < record - 1e-3 else (record, idle + 1)
             for change, move, neighbour in space.moves(current, solution) if solution.converged else ():
                 heapq.heappush(queue, (round(criterion + change, 4), move, len(rows) - 1, neighbour))
     return pd.DataFrame(
-        rows, columns=["start", "move", "parent", "chisq", "df", "criterion", "admissible", "model"]
+        rows,
+        columns=["start", "move", "parent", "chisq", "df", "criterion", "idle_cost", "admissible", "model"],
     )
 
 
@@ -210,6 +242,10 @@ def search(
         raise ValueError(f"The list is too short: {n} rows, for models of up to {most} free parameters.")
     steps = _explore(_Space(pd.DataFrame(sample, names, names), n, required, forbidden))
     eligible = steps[steps["admissible"].astype(bool) & (steps["df"] >= 1)]
+    # With x1 and x2 unrelated, "length ~ x1 + x2" pays for their covariance. Turning an arrow round would shed
+    # that and others, and win for no better reason, so such leads do not count.
+    fair = eligible["criterion"] - eligible["idle_cost"]
+    eligible = eligible[fair <= fair.min() + NEAR]
     fits: dict[int, Fit] = {}
     for row, criterion in eligible["criterion"].round(3).sort_values(kind="stable").items():
         known = [f.criterion for f in fits.values()]
@@ -222,5 +258,5 @@ def search(
     steps["chosen"], row = False, next(iter(fits), -1)
     while row >= 0:
         steps.at[row, "chosen"], row = True, steps.at[row, "parent"]
-    best, *rivals = [*fits.values()] or [None]
-    return Search(best, rivals, steps)
+    ranked = list(fits.values())
+    return Search(ranked[0] if ranked else None, ranked[1:], steps)

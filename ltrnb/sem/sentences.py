@@ -49,7 +49,8 @@ def reading(fit: "Fit") -> str:
         text.append(f"Other causes equal, {key} {', '.join(items)}.")
     if unsure := int((paths["free"] & ~significant).sum()):
         text.append(
-            f"{unsure} of the paths cannot be told from zero, and nothing is claimed for {'it' if unsure == 1 else 'them'}."
+            f"{unsure} of the paths cannot be told from zero, and nothing is claimed for "
+            f"{'it' if unsure == 1 else 'them'}."
         )
     if "rank" in fit.r2 and (shown[["lhs", "rhs"]] == "rank").any(axis=None) and 0 <= fit.r2["rank"] < 1:
         text.append(f"The model accounts for {fit.r2['rank']:.0%} of the variance of {fit.labels['rank']}.")

@@ -52,13 +52,21 @@ def _log_determinants(corr: np.ndarray) -> np.ndarray:
 
 
 def best_paths(
-    sample: pd.DataFrame, n: int, price: float, *, required: Set[Parameter], forbidden: Set[Parameter], outcomes: Set[str]
+    sample: pd.DataFrame,
+    n: int,
+    price: float,
+    *,
+    required: Set[Parameter],
+    forbidden: Set[Parameter],
+    outcomes: Set[str],
+    covary: bool = True,
 ) -> set[Parameter]:
     """The paths of the acyclic model with independent errors that has the lowest chi-square - df * price.
 
-    The answer is exact. The criterion is a sum over variables, so the best model of a subset is either all exogenous, or the best
-    model of one variable fewer with that variable regressed on its best causes. ``outcomes`` have no free
-    covariances. Causes must earn their place: an idle path would be a cheap way to shed free covariances.
+    The answer is exact. The criterion is a sum over variables, so the best model of a subset is either all
+    exogenous, or the best model of one variable fewer with that variable regressed on its best causes.
+    ``outcomes`` have no free covariances. Causes must earn their place: an idle path would be a cheap way to
+    shed free covariances. Without ``covary``, exogenous variables are scored as unrelated.
     """
     names = list(sample.columns)
     bit = {name: 1 << i for i, name in enumerate(names)}
@@ -86,7 +94,7 @@ def best_paths(
             halves = cost.reshape(-1, 2, b)
             np.minimum(halves[:, 0], halves[:, 1], out=halves[:, 1])
     caused = sum(bit[name] for name in names if name in outcomes or causes(name, required))
-    total = np.where(subsets & caused, np.inf, misfit + price * size * (size - 1) / 2)
+    total = np.where(subsets & caused, np.inf, covary * (misfit + price * size * (size - 1) / 2))
     last = np.full(len(subsets), -1)
     for layer in (subsets[size == count + 1] for count in range(len(names))):
         for i, b in enumerate(bit.values()):
@@ -113,17 +121,21 @@ def inseparable_pairs(sample: pd.DataFrame, n: int, outcomes: Set[str]) -> set[P
     subsets, misfit = np.arange(2 ** len(bit)), n * _log_determinants(correlations(sample.to_numpy()))
     joined, separators = set(), {}
     for a, b in combinations(bit, 2):
-        held = subsets[subsets & (bit[a] | bit[b]) == 0]
+        held = subsets[subsets & sum(bit[v] for v in {a, b, *outcomes}) == 0]  # an outcome separates nothing
         chisq = misfit[held | bit[a]] + misfit[held | bit[b]] - misfit[held | bit[a] | bit[b]] - misfit[held]
         if chisq.min() < np.log(n):
-            separators[a, b] = held[np.where(chisq < np.log(n), chisq + np.bitwise_count(held), np.inf).argmin()]
+            separators[a, b] = held[
+                np.where(chisq < np.log(n), chisq + np.bitwise_count(held), np.inf).argmin()
+            ]
         else:
             joined |= {(a, b), (b, a)}
     heads = {(effect, cause) for effect, cause in joined if effect in outcomes}
     for (a, b), held in separators.items():
         heads |= {(c, end) for c in bit for end in (a, b) if {(c, a), (c, b)} <= joined and not held & bit[c]}
     for _ in bit:  # an effect passes its influence on
-        heads |= {(a, b) for a, b in joined if (b, a) not in heads and any(b == effect for effect, _ in heads)}
+        heads |= {
+            (a, b) for a, b in joined if (b, a) not in heads and any(b == effect for effect, _ in heads)
+        }
     return {Parameter(a, "~~" if (b, a) in heads else "~", b).link for a, b in heads}
 
 

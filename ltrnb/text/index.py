@@ -1,5 +1,6 @@
 """From text to words, and an index that counts, locates and scores them."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -36,6 +37,7 @@ class Index:
     def __init__(self, texts: Iterable[str]) -> None:
         import bm25s
 
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG when imported
         self.vocabulary: dict[str, int] = {}
         number = self.vocabulary.setdefault
         ids = [[number(word, len(self.vocabulary)) for word in words(text)] for text in texts]

@@ -208,4 +208,6 @@ def test_dask_survives_a_killed_worker(files, tmp_path):
         os.kill(pids[busy], signal.SIGKILL)
         assert not run.done()
         run.result(timeout=300)
-    assert out.read_bytes() == explain_file(*files, out=tmp_path / "local.parquet", **options).read_bytes()
+    local = explain_file(*files, out=tmp_path / "local.parquet", **options)
+    # A worker's matrix products use one thread, which changes the order of their sums.
+    pd.testing.assert_frame_equal(pd.read_parquet(out), pd.read_parquet(local), rtol=0, atol=1e-10)
