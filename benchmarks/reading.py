@@ -7,26 +7,18 @@ the memory in use then is "the interpreter". The peer is timed without ``query_i
 
 import argparse
 import hashlib
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import in_fresh_process, peak_bytes
 
 from ltrnb.datasets import read_ranking
 from ltrnb.datasets.catalogue import locate
-
-
-def peak_bytes() -> int:
-    """The most memory that this process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def measure(reader: str, path: Path, tiny: Path) -> tuple[float, int, int, int, str]:
@@ -42,11 +34,6 @@ def measure(reader: str, path: Path, tiny: Path) -> tuple[float, int, int, int, 
     seconds, peak = time.perf_counter() - start, peak_bytes()
     X = result[0].toarray() if isinstance(result, tuple) else result.X
     return seconds, interpreter, peak, X.nbytes, hashlib.sha256(X + 0.0).hexdigest()
-
-
-def in_fresh_process(reader: str, path: Path, tiny: Path) -> tuple[float, int, int, int, str]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, reader, path, tiny).result()
 
 
 def lines_of(source: str) -> list[str]:
@@ -70,14 +57,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path, tiny = Path(folder, "large.txt"), Path(folder, "tiny.txt")
         tiny.write_text("1 qid:1 1:0.5\n")
-        in_fresh_process("ltrnb", tiny, tiny)  # fills Numba's cache on a new installation
+        in_fresh_process(measure, "ltrnb", tiny, tiny)  # fills Numba's cache on a new installation
         for source in ["mslr-sample"] if quick else ["mslr-sample", "mq2008", "17 digits"]:
             size, lines = 0, cycle(lines_of(source))
             with path.open("w") as file:
                 while size < (10e6 if quick else 100e6):
                     size += file.write(next(lines))
-            seconds, interpreter, peak, array, values = in_fresh_process("ltrnb", path, tiny)
-            peer, *_, peer_values = in_fresh_process("scikit-learn", path, tiny)
+            seconds, interpreter, peak, array, values = in_fresh_process(measure, "ltrnb", path, tiny)
+            peer, *_, peer_values = in_fresh_process(measure, "scikit-learn", path, tiny)
             assert values == peer_values, "the two readers disagree"
             print(
                 f"| {source} | {size / 1e6:.0f} | {seconds:.2f} | {peer:.2f} | {peer / seconds:.1f} "

@@ -6,17 +6,15 @@ then time ``ltrnb build --dataset FOLDER``. Files that are already in FOLDER are
 """
 
 import argparse
-import multiprocessing
 import shutil
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from reading import peak_bytes
+from common import in_fresh_process, peak_bytes
 from tqdm import tqdm
 
 import ltrnb
@@ -63,10 +61,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch)
-        with ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn")
-        ) as pool:  # its memory is not counted
-            pool.submit(generate, folder, 50 if options.quick else 1).result()
+        in_fresh_process(generate, folder, 50 if options.quick else 1)  # its memory is not counted
         print("| Step | Seconds | Peak memory so far, GB |\n|---|---|---|")
         times = [time.perf_counter()]
 

@@ -10,20 +10,17 @@ import json
 import os
 import shutil
 import subprocess
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from common import print_table, timed
 
 from ltrnb import sem
 from ltrnb.sem.syntax import complete, parse
 from ltrnb.text import load_collection, result_lists
 
-T = TypeVar("T")
 Row = tuple[str, str, str, bool | None]  # what, measured, target, met
 
 PLANTED = {
@@ -58,18 +55,11 @@ for (i in c(1, seq_len(nrow(jobs)))) {
 """
 
 
-def timed(call: Callable[[], T]) -> tuple[T, float]:
-    start = time.perf_counter()
-    return call(), time.perf_counter() - start
-
-
 def against_lavaan(folder: Path, quick: bool) -> Iterator[Row]:
     models = json.loads((folder / "models.json").read_text())
     expected = pd.read_csv(folder / "expected.csv").head(60 if quick else None)
     jobs = pd.DataFrame({"file": folder / "lists" / expected["file"], "model": expected["model"].map(models)})
-    fits, seconds = zip(
-        *(timed(partial(sem.fit, model, pd.read_csv(file))) for file, model in jobs.to_numpy())
-    )
+    fits, seconds = zip(*(timed(sem.fit, model, pd.read_csv(file)) for file, model in jobs.to_numpy()))
     good, agree = expected["admissible"], expected["admissible"] == [fit.admissible for fit in fits]
     theirs = expected.loc[good, "chisq":]
     ours = pd.DataFrame([fit.measures for fit in fits]).loc[good, theirs.columns]
@@ -124,7 +114,7 @@ def plant(text: str, rng: np.random.Generator, *, correlated: bool, n: int = 200
             return pd.DataFrame(rows, columns=model.names)[sorted(model.observed)]
 
 
-def planted(trials: int, seed: int = 0) -> Iterator[Row]:
+def planted(trials: int, seed: int = 1) -> Iterator[Row]:
     """A model is recovered if the one found has its df and, on the same rows, its chi-square."""
     results = []
     for number, (kind, text) in enumerate(PLANTED.items()):
@@ -145,9 +135,9 @@ def planted(trials: int, seed: int = 0) -> Iterator[Row]:
 def real_lists(name: str, source: str | Path, n_queries: int | None) -> Iterator[Row]:
     lists = result_lists(load_collection(source), n_queries=n_queries)
     frames = {found.qid: found.frame for found in lists}
-    table, seconds = timed(partial(sem.survey, frames))
+    table = sem.survey(frames)
     searched = table.index[table["model"] != ""][:20]
-    seconds = float(np.median([timed(partial(sem.search, frames[qid]))[1] for qid in searched]))
+    seconds = float(np.median([timed(sem.search, frames[qid])[1] for qid in searched]))
     share = (table["pvalue"] >= 0.05).mean()
     yield f"{name}: not rejected by χ², {len(table)} lists", f"{share:.0%}", "≥ 80%", share >= 0.8
     yield (
@@ -179,12 +169,11 @@ def main() -> None:
     }
     parts = [against_lavaan(data / "lavaan", options.quick), planted(trials)]
     parts += [real_lists(name, source, n_queries) for name, source in sources.items()]
-    print("| What | Measured | Target | Met |\n|---|---|---|---|")
-    for what, measured, target, met in (row for part in parts for row in part):
-        print(
-            f"| {what} | {measured} | {target} | {'' if met is None else 'yes' if met else 'NO'} |",
-            flush=True,
-        )
+    verdicts = {None: "", True: "yes", False: "NO"}
+    print_table(
+        ["What", "Measured", "Target", "Met"],
+        ((*row[:3], verdicts[row[3]]) for part in parts for row in part),
+    )
 
 
 if __name__ == "__main__":

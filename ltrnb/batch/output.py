@@ -70,7 +70,7 @@ def feature_columns(names: list[str]) -> list[str]:
     return columns
 
 
-def _inert(text: str) -> str:
+def spreadsheet_text(text: str) -> str:
     """An apostrophe keeps a spreadsheet from reading the text as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
@@ -83,12 +83,15 @@ def _tables(docs: Documents, parts: list[Part], names: list[str], *, spreadsheet
         ids = [docs.qid[part.rows], docs.doc_id[part.rows]]
         if spreadsheet:
             ids = [
-                np.frompyfunc(_inert, 1, 1)(column) if column.dtype == object else column for column in ids
+                np.frompyfunc(spreadsheet_text, 1, 1)(column) if column.dtype == object else column
+                for column in ids
             ]
         with np.load(part.path) as saved:
             fixed = [*ids, saved["scores"], saved["ranks"].astype(np.int64), [part.method] * len(part.rows)]
             held.append(
-                pa.table([*fixed, *saved["values"].T], list(map(_inert, names)) if spreadsheet else names)
+                pa.table(
+                    [*fixed, *saved["values"].T], list(map(spreadsheet_text, names)) if spreadsheet else names
+                )
             )
             notes.update((part.method, note) for note in saved["notes"] if note)
         size += held[-1].nbytes

@@ -71,6 +71,8 @@ def _write(table: pd.DataFrame, out: Path) -> None:
     if out.suffix.lower() == ".parquet":
         table.to_parquet(out, index=False)
     else:
-        from ltrnb.batch.output import _inert
+        from ltrnb.batch.output import spreadsheet_text  # brings in Numba, which a build does not need
 
-        table.map(lambda cell: _inert(cell) if isinstance(cell, str) else cell).to_csv(out, index=False)
+        table.map(lambda cell: spreadsheet_text(cell) if isinstance(cell, str) else cell).to_csv(
+            out, index=False
+        )
