@@ -45,6 +45,7 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [ltrnb.css]
     html_show_copyright: false
+    html_use_index: false
     html_context:
       default_mode: auto
     html_theme_options:

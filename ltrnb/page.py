@@ -28,7 +28,7 @@ def table(frame: pd.DataFrame | pd.Series, caption: str, *, digits: int = 3, ind
     frame = pd.DataFrame(frame)
 
     def number(value: float) -> str:
-        if value == 0 or 10**-digits <= abs(value) < 1e3:
+        if value == 0 or 10**-digits / 2 < abs(value) < 1e3:
             return f"{value + 0.0:.{digits}f}"
         return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.1e}"
 

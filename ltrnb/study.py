@@ -78,7 +78,9 @@ class Study:
         data, rng = self.data, np.random.default_rng(self.seed)
         background = data.train[np.sort(rng.permutation(len(data.train))[:MAX_BACKGROUND])]
         docs = data.test.select(rng.permutation(data.test.queries)[: self.n_queries])
-        query = _running_query(data.test, self.ranker.predict(data.test))
+        typical = explainers.Background(data.train.X[:: len(data.train) // 2000 + 1], self.ranker.categorical)
+        sampled = self.ranker(explainers.Surrogate().samples(typical, 1000, seed=0))
+        query = _running_query(data.test, self.ranker.predict(data.test), np.quantile(sampled, 0.99))
         shown = {*docs.doc_id, *query.doc_id}
         texts = {doc_id: text for doc_id, text in data.doc_text.items() if doc_id in shown}
         return replace(data, train=background, valid=query, test=docs, doc_text=texts)
@@ -110,10 +112,8 @@ class Study:
     @property
     def title(self) -> str:
         """How a sentence refers to the running query."""
-        qid = self.query.qid[0]
-        return (
-            f"the query “{self.sample.query_text[qid]}”" if qid in self.sample.query_text else f"query {qid}"
-        )
+        text = self.sample.query_text.get(qid := self.query.qid[0])
+        return f"the query “{text.rstrip('. ')}”" if text else f"query {qid}"
 
     @property
     def methods(self) -> list[str]:
@@ -160,8 +160,11 @@ class Study:
         return self._cached(key, lambda: function(self.ranker, self.docs, found, **options))
 
 
-def _running_query(test: Documents, scores: np.ndarray) -> Documents:
-    """A list that teaches well: a readable length, no ties at the top, and relevant documents first and third."""
+def _running_query(test: Documents, scores: np.ndarray, reach: float) -> Documents:
+    """A list that teaches well: a readable length, no ties at the top, and relevant documents first and third.
+
+    For EXS to have an answer, its top tenth must also begin within ``reach``, a score that some samples get.
+    """
 
     def merit(rows: np.ndarray) -> tuple[Any, ...]:
         top, relevant = rows[:5], test.y[rows] > 0
@@ -169,6 +172,7 @@ def _running_query(test: Documents, scores: np.ndarray) -> Documents:
         return (
             apart,
             12 <= len(rows) <= 60,
+            scores[rows[(len(rows) - 1) // 10]] < reach,
             relevant[:3:2].sum(),
             len(np.unique(test.y[top])),
             -abs(len(rows) - 20),

@@ -61,13 +61,14 @@ def side_by_side(explanations: Mapping[str, Explanation], row: int = 0, *, top: 
 
 
 @styled
-def heatmap(explanation: Explanation, qid: Any = None, *, top: int = 12, documents: int = 25) -> Figure:
+def heatmap(explanation: Explanation, qid: Any = None, *, top: int = 12, documents: int = 30) -> Figure:
     """One query (default: the first): its best documents by its strongest features. Grey is undefined."""
     own = explanation[
         pd.Series(explanation.qid).isin([explanation.qid[0] if qid is None else qid]).to_numpy()
     ]
     if not len(own):
         raise ValueError(f"The explanation has no query {qid!r}.")
+    xlabel = "Rank of the document" + f" (the best {documents} of {len(own)})" * (len(own) > documents)
     own = own[np.argsort(-own.scores, kind="stable")[:documents]]
     features = _strongest(np.nansum(np.abs(own.values), axis=0), top)
     values, signed = own.values[:, features].T, own.kind != "magnitude"
@@ -79,7 +80,7 @@ def heatmap(explanation: Explanation, qid: Any = None, *, top: int = 12, documen
     ax.set_yticks(range(len(features)), [short(own.feature_names[j]) for j in features])
     ranks = np.where(np.isnan(own.ranks), np.arange(len(own)) + 1, own.ranks)
     ax.set_xticks(range(0, len(own), 2), [f"{rank:.0f}" for rank in ranks[::2]])
-    ax.set(xlabel="Rank of the document", ylabel="Feature", title=label(own.method))
+    ax.set(xlabel=xlabel, ylabel="Feature", title=label(own.method))
     return figure
 
 

@@ -1,6 +1,5 @@
 """Path diagrams of structural equation models."""
 
-import re
 import textwrap
 from html import escape
 from typing import TYPE_CHECKING
@@ -23,7 +22,7 @@ def _text(*paragraphs: str, width: int = 24) -> str:
 
 def path_graph(fit: "Fit") -> pygraphviz.AGraph:
     """The graph that `path_diagram` draws, for those who want to restyle it or save another format."""
-    graph = pygraphviz.AGraph(directed=True, strict=False, rankdir="LR", dpi=100, nodesep=0.3, pad=0.1)
+    graph = pygraphviz.AGraph(directed=True, strict=False, rankdir="LR", dpi=100, nodesep=0.45, pad=0.1)
     for defaults in (graph.graph_attr, graph.node_attr, graph.edge_attr):
         defaults.update(fontname="Helvetica", fontsize=11)
     if not fit.admissible:
@@ -32,8 +31,6 @@ def path_graph(fit: "Fit") -> pygraphviz.AGraph:
         )
     nodes = {name: f"v{i}" for i, name in enumerate(fit.labels)}
     for name, label in fit.labels.items():
-        if label == name:
-            label = re.sub(r"^eta(?=\d+$)", "η", re.sub(r"^xi(?=\d+$)", "ξ", name))
         explained = [f"R² = {fit.r2[name]:.2f}"] if fit.admissible and name in fit.r2 else []
         graph.add_node(
             nodes[name], label=_text(label, *explained), shape="ellipse" if name in fit.latent else "box"
@@ -46,7 +43,7 @@ def path_graph(fit: "Fit") -> pygraphviz.AGraph:
             colour = GREY if row.op == "~~" else BLUE if row.std > 0 else RED
             # dot can abort the process on labelled edges within a column, so these get theirs after the layout.
             place = "xlabel" if row.op == "~~" else "label"
-            style = {"color": colour, "fontcolor": colour, place: f" {row.std:+.2f} "}
+            style = {"color": colour, "fontcolor": colour, place: f"  {row.std:+z.2f}  "}
             style["style"] = "dashed" if row.pvalue >= 0.05 else "solid"
             style["penwidth"] = 0.8 + 2 * min(abs(row.std), 1) * (row.op != "~~")
         if row.op == "~~":

@@ -14,7 +14,7 @@ from ltrnb.documents import Documents
 from ltrnb.explainers import Explanation, methods_for, prepare
 from ltrnb.page import NO_MATH
 from ltrnb.plots.attributions import bar
-from ltrnb.plots.names import label, short
+from ltrnb.plots.names import label, short, wrapped
 from ltrnb.plots.style import GREY, png, styled
 from ltrnb.rankers.context import make_context
 
@@ -114,4 +114,5 @@ def _draw(found: Explanation, j: int, stops: np.ndarray, slid: np.ndarray, other
     left.plot(found.X[0, j], found.scores[0], "o", color="black")
     left.set(xlabel=short(found.feature_names[j]), ylabel="Score", title="Grey lines: the rivals' scores")
     bar(found, top=8, ax=right)
+    right.set_xlabel(wrapped(right.get_xlabel(), 22))
     return figure

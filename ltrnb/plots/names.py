@@ -20,6 +20,7 @@ _COLOURS = {
     "random": style.GREY,
     "zero": "black",
 }
+_SPARE = ("#44AA99", "#CC6677", "#117733", "#AA4499", "#DDCC77")  # Paul Tol's other muted colours
 
 
 def label(method: str) -> str:
@@ -29,7 +30,7 @@ def label(method: str) -> str:
 
 def colour(method: str) -> str:
     """An explainer's colour."""
-    return _COLOURS.get(method) or style.PALETTE[zlib.crc32(method.encode()) % len(style.PALETTE)]
+    return _COLOURS.get(method) or _SPARE[zlib.crc32(method.encode()) % len(_SPARE)]
 
 
 def measure_label(measure: str) -> str:

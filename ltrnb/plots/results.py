@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ltrnb.measures.evaluation import CURVES
 from ltrnb.plots.names import colour, label, measure_label, wrapped
 from ltrnb.plots.style import grid, styled
 
@@ -18,7 +19,11 @@ def curves(table: pd.DataFrame, *, x: str = "share", xlabel: str = "Share of the
             line = "--" if method in ("random", "zero") else "-"
             means, marker = rows.groupby(x)["value"].mean(), "osD^v<>PX*h"[number % 11]
             ax.plot(means, marker + line, markersize=4, color=colour(str(method)), label=label(str(method)))
-        ax.set(xlabel=xlabel, ylabel=wrapped(measure_label(str(measure)), 36))
+        name = measure_label(str(measure))
+        if x == "share" and measure in CURVES:  # the measure itself is the area under the line
+            ax.set_title(name)
+            name = f"Change of {'rank' if str(measure).endswith('rank') else 'score'}"
+        ax.set(xlabel=xlabel, ylabel=wrapped(name, 36))
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     return figure
 

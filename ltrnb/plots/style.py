@@ -53,6 +53,14 @@ def grid(
     return figure, list(axes.flat[:panels])
 
 
+def _plain_power(value: float, _: int) -> str:
+    return (
+        f"{value:g}"
+        if value == 0 or 1e-3 <= abs(value) <= 1e3
+        else f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-")
+    )
+
+
 def png(figure: Figure) -> bytes:
     """Render a figure and close it."""
     for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
@@ -60,7 +68,7 @@ def png(figure: Figure) -> bytes:
             "log",
             "symlog",
         ):  # their default labels are formulas, which the style turns off
-            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axis.set_major_formatter(FuncFormatter(_plain_power))
             axis.set_minor_formatter(NullFormatter())
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=120, facecolor="white")

@@ -65,18 +65,16 @@ def fit_each(model: str, frames: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
     A row per key: ``n``, ``admissible``, ``chisq``, ``df``, ``pvalue``, ``rmsea``, ``cfi``, ``srmr``, rank's
     ``r2``, and the ``reason`` where there are no measures.
     """
-    complete(parse(model))  # a faulty model is the caller's error, unlike rows that cannot bear it
-    results: dict[Any, Fit | str] = {}
+    parsed = complete(parse(model))  # a faulty model is the caller's error, unlike rows that cannot bear it
+    free = {p.label or p for p in parsed.parameters if p.value is None and p.lhs not in parsed.given}
+    needed, results = ROWS_PER_PARAMETER * len(free), dict[Any, Fit | str]()
     for key, frame in frames.items():
+        n = len(frame.filter(parsed.observed).dropna())
+        few = f"Too few rows: {n}, where {ROWS_PER_PARAMETER} per parameter make {needed}."
         try:
-            results[key] = result = fit(model, frame)
+            results[key] = few if n < needed else fit(model, frame)
         except ValueError as error:
             results[key] = str(error)
-            continue
-        if result.n < (needed := ROWS_PER_PARAMETER * result.measures["npar"]):
-            results[key] = (
-                f"Too few rows: {result.n}, where {ROWS_PER_PARAMETER} per parameter make {needed:.0f}."
-            )
     return _table(results).assign(n=[len(frame) for frame in frames.values()])
 
 

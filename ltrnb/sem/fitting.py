@@ -1,5 +1,6 @@
 """Fit a model to a table and report on it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
@@ -168,7 +169,10 @@ def fit(model: str, frame: pd.DataFrame, *, labels: Mapping[str, str] | None = N
     >>> fit("rank ~ x1 + x2", frame).measures["df"]
     0.0
     """
-    labels, parsed = dict(labels or {}), complete(parse(model))
+    parsed = complete(parse(model))
+    labels = {v: re.sub(r"^eta(?=\d+$)", "η", re.sub(r"^xi(?=\d+$)", "ξ", v)) for v in parsed.latent} | {
+        **(labels or {})
+    }
     if len(parsed.names) > MAX_VARIABLES:
         raise ValueError(f"The model has {len(parsed.names)} variables, and the limit is {MAX_VARIABLES}.")
     if clash := [v for v in parsed.latent if v in frame.columns]:

@@ -44,14 +44,12 @@ def reading(fit: "Fit") -> str:
             key, item = f"{more(lhs, True)} goes with", more(rhs, std > 0)
         else:
             key, item = f"{more(lhs, lhs != 'rank')} goes with", more(rhs, (std > 0) != (lhs == "rank"))
-        groups.setdefault((op, key), []).append(f"{item} (standardised {std:+.2f})")
-    for (_, key), items in sorted(groups.items(), key=lambda group: not group[0][1].startswith("a better")):
-        text.append(f"Other causes equal, {key} {', '.join(items)}.")
+        groups.setdefault((op, key), []).append(f"{item} [{std:+.2f}]")
+    first = sorted(groups.items(), key=lambda group: not group[0][1].startswith("a better"))
+    if clauses := [f"{key} {', '.join(items)}" for (_, key), items in first]:
+        text.append(f"Other causes equal, {'; '.join(clauses)}. The figures are standardised paths.")
     if unsure := int((paths["free"] & ~significant).sum()):
-        text.append(
-            f"{unsure} of the paths cannot be told from zero, and nothing is claimed for "
-            f"{'it' if unsure == 1 else 'them'}."
-        )
+        text.append(f"{'One path' if unsure == 1 else f'{unsure} paths'} cannot be told from zero.")
     if "rank" in fit.r2 and (shown[["lhs", "rhs"]] == "rank").any(axis=None) and 0 <= fit.r2["rank"] < 1:
         text.append(f"The model accounts for {fit.r2['rank']:.0%} of the variance of {fit.labels['rank']}.")
     return " ".join(text)

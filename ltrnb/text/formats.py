@@ -30,8 +30,8 @@ def read_text(path: Path) -> str:
 
 
 def query_id(text: str) -> str:
-    """Without a number's leading zeros: TREC's topic 051 is 51 in its judgements."""
-    return re.sub(r"^0+(?=\d+$)", "", text)
+    """A whole number in its plain form: TREC's topic 051 is 51 in its judgements, and 51.0 after a spreadsheet."""
+    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", text)
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ltrnb.cache import cached, code_version, digest
-from ltrnb.datasets.download import fetch
+from ltrnb.datasets.download import data_folder, fetch
 from ltrnb.text.collection import Collection
 from ltrnb.text.docstrings import docstring_collection
 from ltrnb.text.formats import query_id, read_qrels, read_text, read_texts
@@ -27,6 +27,8 @@ def _files(name_or_path: str | os.PathLike[str]) -> tuple[Path, dict[str, list[P
     folder = Path(name_or_path).expanduser()
     if name_or_path == "cranfield":
         folder = fetch("cranfield", CRANFIELD_URL, sha256=CRANFIELD_SHA256)
+    elif not folder.exists():
+        folder = data_folder() / folder
     if not name_or_path or not folder.is_dir():
         raise ValueError(
             f"{str(name_or_path)!r} is not a collection: give apidocs, cranfield, or the folder that holds "

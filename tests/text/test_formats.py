@@ -37,6 +37,7 @@ def test_texts(saved, content):
         "query-id\tcorpus-id\tscore\n51\td1\t2\n51\td2\t-1\n",
         'Our judgements;;\n;;\n"Label";"DocNo";"QID";"note"\n2;d1;51;\n-1;d2;51;checked twice\n',
         "51, d1, 2.0\n51, d2, -1\n",
+        "qid,docno,label\n51.0,d1,2.0\n51.0,d2,-1.0\n",
         ",qid,docno,label\n0,51,d1,2\n1,51,d2,-1\n",
     ],
 )
