@@ -41,6 +41,8 @@ sphinx:
     myst_heading_anchors: 3
     nb_merge_streams: true
     autodoc_typehints: none
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
     html_math_renderer: mathml
     html_static_path: [book/_static]
     html_css_files: [ltrnb.css]

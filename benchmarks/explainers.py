@@ -1,7 +1,8 @@
 """Every explainer beside its usual tool, on the three models of the LambdaMART study.
 
 ltrnb explains 1,000 documents in a fresh process, and its time includes reading the model and all set-up. The
-peer explains a few, and its set-up is spread over 1,000. Both use 3,000 samples and all cores.
+peer explains a few, and its set-up is spread over 1,000. Both use 3,000 samples and all cores, and repeat
+for at least three seconds to give a mean.
 """
 
 import argparse
@@ -80,6 +81,7 @@ def peer(method: str, name: str) -> Callable[[int], object]:
 
 def peer_seconds(method: str, name: str) -> float:
     """Per document, over at least three documents and three seconds."""
+    warnings.simplefilter("ignore")
     peer(method, "mq2008")  # its imports are not counted
     one, setup = timed(peer, method, name)
     times: list[float] = []
@@ -99,7 +101,10 @@ def ours(method: str, name: str, n: int) -> tuple[float, float, int]:
             ltrnb.load_ranker(path), X, method, background=background, qid=qid, rows=rows, n_samples=SAMPLES
         )
 
-    return timed(run, slice(1))[1], timed(run, slice(n))[1], peak_bytes()
+    first, times = timed(run, slice(1))[1], [timed(run, slice(n))[1]]
+    while sum(times) < 3 and n > 1:
+        times.append(timed(run, slice(n))[1])
+    return first, float(np.mean(times)), peak_bytes()
 
 
 def speed(names: tuple[str, ...]) -> Iterator[tuple]:
@@ -111,7 +116,7 @@ def speed(names: tuple[str, ...]) -> Iterator[tuple]:
                 compiling = f"{max(cold - first, 0):.1f}" if name == names[0] else ""
                 beside: tuple = ("", "", "", "")
                 if method in PEERS:
-                    theirs, (tool, target) = peer_seconds(method, name), PEERS[method]
+                    theirs, (tool, target) = in_fresh_process(peer_seconds, method, name), PEERS[method]
                     beside = (tool, f"{1e3 * theirs:,.1f}", f"{theirs * N / seconds:,.0f}", target or "")
                 width = study(name, 1)[1].shape[1]
                 yield (
@@ -184,7 +189,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="the smallest model only")
     names = STUDY[:1] if parser.parse_args().quick else STUDY
-    warnings.simplefilter("ignore")  # the peers'
     header = ["Method", "Features", "ms a document", "Peer", "Peer's ms", "Speed-up", "Target"]
     print_table([*header, "One document, s", "Compiling, s", "Peak GB"], speed(names))
     print_table(

@@ -5,10 +5,14 @@ and ``labels`` and ``weights`` (documents, samples). It returns (documents, colu
 an intercept, which is not penalised.
 """
 
-import numpy as np
-from scipy.linalg import lapack
+from concurrent.futures import ThreadPoolExecutor
 
-_TOLERANCE, _MAX_STEPS = 1e-12, 150
+import numpy as np
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from threadpoolctl import ThreadpoolController
+
+_TOLERANCE, _MAX_STEPS, _WIDE = 1e-12, 150, 200
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 def ridge(
@@ -60,11 +64,25 @@ def squared_epsilon(
 def squared_hinge(basis: np.ndarray, uses: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """A linear support vector classifier's loss with C = 1, for labels above 0 against the rest."""
     coefficients, signs = np.zeros(uses.shape), np.where(labels > 0, 1.0, -1.0)
-    columns = np.ascontiguousarray(basis.T)
-    for d in range(len(uses)):
-        rows = _weighted_rows(columns.T, uses[d], weights[d])
-        rows *= signs[d, :, None]
-        coefficients[d, uses[d]] = _newton(rows, np.sqrt(weights[d]))[:-1]
+    columns = np.ascontiguousarray((basis - basis.mean(axis=0)).T)  # the intercept absorbs the means
+
+    def fit(documents: np.ndarray) -> None:
+        inside = np.ones(len(basis), bool)
+        for d in documents:
+            if np.mean(signs[d] != signs[d - 1]) > 0.05:  # another list, so the last fit is no guide
+                inside[:] = True
+            rows = _weighted_rows(columns.T, uses[d], weights[d])
+            rows *= signs[d, :, None]
+            margin = np.sqrt(weights[d])
+            if rows.shape[1] > _WIDE:  # most steps only look for the margin, which single precision can do
+                inside = _newton(rows.astype(np.float32), margin.astype(np.float32), inside, 25)[1]
+            b, inside = _newton(rows, margin, inside, 500)
+            coefficients[d, uses[d]] = b[:-1]
+
+    # NumPy's and SciPy's threads fight over small products, so the cores share out documents instead.
+    threads = max((pool["num_threads"] for pool in _BLAS.info()), default=1)
+    with _BLAS.limit(limits=1), ThreadPoolExecutor(threads) as workers:
+        list(workers.map(fit, np.array_split(np.arange(len(uses)), threads)))
     return coefficients
 
 
@@ -83,30 +101,36 @@ def _gram(rows: np.ndarray) -> np.ndarray:
 def _solve(gram: np.ndarray, alpha: float, target: np.ndarray) -> np.ndarray:
     system = gram.copy()
     system.flat[: -1 : len(system) + 1] += alpha
-    return lapack.dposv(system.T, target, lower=True, overwrite_a=True)[1]
+    factor = get_lapack_funcs("potrf", [system])(system.T, lower=True, overwrite_a=True, clean=False)[0]
+    divide = get_blas_funcs("trsv", [system])
+    return divide(factor, divide(factor, target, lower=True), lower=True, trans=True)
 
 
-def _newton(rows: np.ndarray, margin: np.ndarray) -> np.ndarray:
+def _newton(
+    rows: np.ndarray, margin: np.ndarray, guess: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Minimise |max(0, margin - rows @ b)|² + |b without the intercept|² / 2.
 
     On the samples inside the margin the loss is a ridge's, so the minimum is reached exactly once that set stays
-    the same for a whole step.
+    the same for a whole step. Returns b and that set. A ``guess`` at the set changes only the time taken.
     """
-    b, slack = np.zeros(rows.shape[1]), margin.copy()
-    inside, gram = slack > 0, _gram(rows)
-    for _ in range(500):
-        step = _solve(gram, 0.5, (margin * inside) @ rows) - b
-        change = rows @ step
-        if ((slack - change > 0) == inside).all() or np.abs(step).max() < 1e-11:
-            return b + step
-        length = _line_search(slack, change, b[:-1] @ step[:-1] / 2, step[:-1] @ step[:-1] / 2)
-        b, slack = b + length * step, slack - length * change
+    inside = guess if guess.any() else ~guess
+    gram = _gram(rows[inside])
+    b = _solve(gram, 0.5, (margin * inside) @ rows)
+    slack = margin - rows @ b
+    for _ in range(steps):
         entered, left, inside = (slack > 0) & ~inside, (slack <= 0) & inside, slack > 0
         if entered.sum() + left.sum() > inside.sum():
             gram = _gram(rows[inside])
         else:
             gram += _gram(rows[entered]) - _gram(rows[left])
-    return np.full(len(b), np.nan)
+        step = _solve(gram, 0.5, (margin * inside) @ rows) - b
+        change = rows @ step
+        if ((slack - change > 0) == inside).all() or np.abs(step).max() < 1e-11:
+            return b + step, inside
+        length = _line_search(slack, change, b[:-1] @ step[:-1] / 2, step[:-1] @ step[:-1] / 2)
+        b, slack = b + length * step, slack - length * change
+    return np.full(len(b), np.nan), np.ones_like(inside)
 
 
 def _line_search(slack: np.ndarray, change: np.ndarray, slope: float, curvature: float) -> float:

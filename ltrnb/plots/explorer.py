@@ -16,7 +16,7 @@ from ltrnb.page import NO_MATH
 from ltrnb.plots.attributions import bar
 from ltrnb.plots.names import label, short, wrapped
 from ltrnb.plots.style import GREY, png, styled
-from ltrnb.rankers.context import make_context
+from ltrnb.rankers.context import columns_as, make_context
 
 
 class Explorer:
@@ -42,7 +42,7 @@ class Explorer:
             context.score(documents).docs,
             context.background,
         )
-        typical = self._background.X
+        typical = columns_as(context.feature_names, self._ranker.read(background), "the background")
         self._explainer = cache(lambda method: prepare(self._ranker, method, background=typical, **options))
         titles = [(short((query_text or {}).get(qid, qid), 70), qid) for qid in self._docs.queries]
         methods = [(label(name), name) for name in methods_for(self._ranker)]

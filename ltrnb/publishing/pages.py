@@ -85,6 +85,8 @@ def page(run: Run, outputs: Outputs, slug: str) -> NotebookNode:
             _fold(cell, "hide-cell", "Show the solution", "Hide the solution")
         elif tagged(cell, "setup"):
             _fold(cell, "hide-input", "Show the set-up", "Hide the set-up")
+        elif tagged(cell, "report"):
+            _fold(cell, "hide-input", "Show the code", "Hide the code")
     if run.lesson:
         notebook.metadata.student_notebook = "yes"  # the extension links to it
     else:

@@ -152,16 +152,20 @@ def _staircases(
     misses: np.ndarray,
 ) -> np.ndarray:
     steps = np.zeros((misses.shape[1], cell_start[-1]))
-    step = np.empty(64 * allowed.shape[1])
+    step, near = np.empty(64 * allowed.shape[1]), np.empty(misses.shape[1], np.int64)
     for leaf in range(len(value)):
-        for c in range(start[leaf], start[leaf + 1]):
+        count, failed = 0, misses[leaf]
+        for row in range(len(failed)):  # the rows that fail one condition at most
+            near[count] = row
+            count += failed[row] & (failed[row] - ONE) == 0
+        for c in range(start[leaf], start[leaf + 1] if count else 0):
             first, size = cell_start[feature[c]], cell_start[feature[c] + 1] - cell_start[feature[c]]
             for cell in range(size):
                 step[cell] = value[leaf] * (allowed[c, cell >> 6] >> np.uint64(cell & 63) & ONE)
             others = ~(ONE << np.uint64(c - start[leaf]))
-            for row in range(len(steps)):
-                if misses[leaf, row] & others == 0:  # this one feature decides whether the row is in the leaf
-                    held = 0.0 if misses[leaf, row] else value[leaf]
+            for row in near[:count]:
+                if failed[row] & others == 0:  # this one feature decides whether the row is in the leaf
+                    held = 0.0 if failed[row] else value[leaf]
                     out = steps[row, first : first + size]
                     for cell in range(size):
                         out[cell] += step[cell] - held

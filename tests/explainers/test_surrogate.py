@@ -86,6 +86,22 @@ def test_exs_equals_scikit_learns_support_vector_machines(toy, method, n_samples
         np.testing.assert_allclose(found.values[row], fit.coef_.ravel(), atol=1e-4)
 
 
+def test_wide_binary_exs_equals_scikit_learn_whichever_document_came_before():
+    rng = np.random.default_rng(2)
+    background, slopes = rng.normal(size=(300, 230)), rng.normal(size=230)
+    X, options = background[:12], {"background": background, "qid": [7] * 12, "n_samples": 600}
+    found = ltrnb.explain(lambda X: X @ slopes, X, "exs_binary", **options)
+    for row in (4, 11):
+        peer, samples, seen, distances = lime_inputs(background, X[row], "exs_binary", 600)
+        labels = np.sum(np.delete(X @ slopes, row) > (samples @ slopes)[:, None], axis=1) < 2
+        weights = peer.base.kernel_fn(distances)
+        machine = LinearSVC(dual=False, intercept_scaling=1000, tol=1e-12, max_iter=10_000)
+        fit = machine.fit(seen - seen.mean(axis=0), labels, weights / weights.mean())
+        np.testing.assert_allclose(found.values[row], fit.coef_[0], atol=1e-4)
+        alone = ltrnb.explain(lambda X: X @ slopes, X, "exs_binary", rows=row, **options)
+        np.testing.assert_allclose(found.values[row], alone.values[0], atol=1e-10)
+
+
 @pytest.mark.parametrize(("n_samples", "width"), [(30, 0.75), (400, 0.75), (400, 0.08)])
 def test_wide_data_and_narrow_kernels_equal_ridge(n_samples, width):
     rng = np.random.default_rng(1)

@@ -29,6 +29,11 @@ def test_moving_a_feature_shows_the_models_own_score_and_rank(explorer, toy, met
     assert "<script>" not in sentence.value and bytes(image.value) != before
 
 
+def test_numbered_features_keep_their_numbers(toy):
+    docs = Documents(toy().X, toy().y[:40], toy().qid, [f"feature {j}" for j in range(6)], np.arange(40))
+    assert Explorer(toy().booster, docs, background=docs).view()[0].startswith("With feature 0 at")
+
+
 def test_a_new_document_starts_at_its_own_value(explorer, toy):
     explorer.value.index = 0
     explorer.feature.index, explorer.document.index = 1, 3
