@@ -50,7 +50,7 @@ class Explanation:
     X, qid, doc_id, scores, ranks : the documents; a rank is NaN without query ids
     base : (documents,) for Shapley values the score that they start from, else NaN
     notes : (documents,) why a row is undefined or doubtful, else ""
-    seconds : the time taken, set-up included
+    seconds : the time taken, with set-up and without compiling
     """
 
     values: np.ndarray

@@ -1,12 +1,14 @@
 """The table of explainers, and the call that runs one."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numba.core.event import install_timer
 from tqdm.auto import tqdm
 
 from ltrnb.explainers.explanation import Attributions, Explainer, Explanation, Method
@@ -122,23 +124,34 @@ def run(
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     name = method if isinstance(method, str) else entry.label
     check_sampling(n_samples, seed, len(context.feature_names))
-    began = perf_counter()
-    explainer = entry.setup(context, n_samples, seed)
-    setup_seconds = perf_counter() - began
+    with _stopwatch() as setup_laps:
+        explainer = entry.setup(context, n_samples, seed)
 
     def explain_scored(scored: Scored) -> Explanation:
-        began, n, docs = perf_counter(), len(scored), scored.docs
+        n, docs = len(scored), scored.docs
         values, notes, base = np.empty(docs.X.shape), np.empty(n, object), np.empty(n)
         # Without trees a document can take seconds, so batches are small enough for the progress bar to move.
         entries = max(5 * n_samples * entry.sampled, 0 if context.ranker.trees else 100_000)
-        with tqdm(total=n, desc=entry.label, unit="doc", delay=2, leave=False) as progress:
+        with (
+            _stopwatch() as laps,
+            tqdm(total=n, desc=entry.label, unit="doc", delay=2, leave=False) as progress,
+        ):
             done = 0
             for batch in context.batches(scored, entries):
                 at = slice(done, done := done + len(batch))
                 values[at], notes[at], base[at] = explainer(batch)
                 progress.update(len(batch))
         described = docs.X, docs.qid, docs.doc_id, scored.scores, scored.ranks(scored.scores)
-        seconds = setup_seconds + perf_counter() - began
+        seconds = sum(setup_laps + laps)
         return Explanation(values, name, entry.kind, docs.feature_names, *described, base, notes, seconds)
 
     return explain_scored
+
+
+@contextmanager
+def _stopwatch() -> Iterator[list[float]]:
+    """Terms that sum to the time taken, less Numba's compiling, which only a first call pays."""
+    laps = [-perf_counter()]
+    with install_timer("numba:compiler_lock", lambda seconds: laps.append(-seconds)):
+        yield laps
+    laps.append(perf_counter())
