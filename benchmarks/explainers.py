@@ -11,6 +11,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -158,7 +159,10 @@ def shap_error(name: str, seeds: int) -> tuple:
 
 
 def order(name: str, size: int) -> tuple:
-    """List-wise Shapley values beside ``shap.KernelExplainer`` on the same game."""
+    """List-wise Shapley values beside ``shap.KernelExplainer`` on the same game.
+
+    Errors are against a run with ten times the coalitions. ltrnb's time is the mean of ten calls, set-up included.
+    """
     import shap
 
     path, X, _, background = study(name, size)
@@ -169,8 +173,13 @@ def order(name: str, size: int) -> tuple:
         scores = ranker(np.where(kept, X, references[:, None]).reshape(-1, X.shape[1])).reshape(-1, size)
         return np.sign(scores[:, :, None] - scores[:, None])[:, above].mean()
 
-    explain_order(ranker, X[:2], background=references)  # compiles
-    own, seconds = timed(explain_order, ltrnb.load_ranker(path), X, background=references, n_samples=SAMPLES)
+    def run(n_samples: int, seed: int) -> np.ndarray:
+        options: dict[str, Any] = {"background": references, "n_samples": n_samples, "seed": seed}
+        return explain_order(ltrnb.load_ranker(path), X, **options).to_numpy()
+
+    close = run(10 * SAMPLES, 10)
+    own, times = zip(*(timed(run, SAMPLES, seed) for seed in range(10)))
+    seconds = np.mean(times)
     kernel = shap.KernelExplainer(
         lambda masks: np.array([worth(mask > 0) for mask in masks]), np.zeros((1, X.shape[1]))
     )
@@ -181,7 +190,7 @@ def order(name: str, size: int) -> tuple:
         f"{seconds:.2f}",
         f"{slow:.1f}",
         f"{slow / seconds:.0f}",
-        f"{np.corrcoef(own, theirs)[0, 1]:.3f}",
+        f"{np.abs(own - close).mean() / np.abs(theirs - close).mean():.2f}",
     )
 
 
@@ -203,7 +212,7 @@ def main() -> None:
         "`explain_order`, s",
         "shap, s",
         "Speed-up",
-        "Correlation of the results",
+        "Error / shap's",
     ]
     print_table(header, (order(name, size) for name in names for size in (10, 30)))
 

@@ -1,20 +1,22 @@
 """Why this order? List-wise Shapley values, in the manner of RankingSHAP."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
+from numba import config, njit
 from tqdm.auto import tqdm
 
 from ltrnb.explainers.coalitions import draw_coalitions
 from ltrnb.explainers.methods import check_sampling
 from ltrnb.explainers.shapley import N_REFERENCES, hybrid_scores
 from ltrnb.rankers.context import Background, Context, Scored, one_list
-from ltrnb.rankers.trees import ONE
 
 _TIE = 1e-12  # as a share of the list's largest score: closer scores differ by rounding alone
+_BLOCK = 32  # coalitions that a thread takes at a time
 
 
 def explain_order(
@@ -65,23 +67,35 @@ def order_kept(ranker: Any, query: Any, kept: np.ndarray, *, background: Any, se
 
 
 def _worth(context: Context, scored: Scored, references: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    tie = _TIE * np.abs(scored.scores).max()
-    parts: Iterator[np.ndarray]
-    if trees := context.ranker.trees:
-        boxes = trees.value, trees.start, trees.feature, trees.misses(scored.X), trees.misses(references)
-        parts = (_tree_scores(*boxes, inside[first : first + 10]) for first in range(0, len(inside), 10))
-    else:
-        parts = hybrid_scores(context.ranker, scored.X, references, inside)
+    tau = partial(_mean_tau, scored.scores, _TIE * np.abs(scored.scores).max())
     worth: list[float] = []
-    with tqdm(total=len(inside), desc="Order", unit="coalition", delay=2, leave=False) as progress:
-        for scores in parts:
-            worth.extend(_mean_tau(scored.scores, scores, tie))
-            progress.update(len(scores))
+    with (
+        tqdm(total=len(inside), desc="Order", unit="coalition", delay=2, leave=False) as progress,
+        ThreadPoolExecutor(config.NUMBA_NUM_THREADS) as workers,  # type: ignore[attr-defined]
+    ):
+        parts: Iterator[np.ndarray]
+        if trees := context.ranker.trees:
+            misses, reference_misses = trees.misses(scored.X), trees.misses(references)
+
+            def block(first: int) -> np.ndarray:
+                member = inside[first : first + _BLOCK].T.astype(np.uint64, order="C")
+                kept, fitting = _kept_conditions(trees.start, trees.feature, misses, member)
+                return tau(_tree_scores(trees.value, misses, reference_misses, kept, fitting))
+
+            parts = workers.map(block, range(0, len(inside), _BLOCK))
+        else:  # a user's function may not be safe in threads
+            parts = map(tau, hybrid_scores(context.ranker, scored.X, references, inside))
+        try:
+            for part in parts:
+                worth.extend(part)
+                progress.update(len(part))
+        finally:
+            workers.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the rest
     return np.array(worth)
 
 
-@njit(cache=True)
-def _mean_tau(truth: np.ndarray, scores: np.ndarray, tie: float) -> np.ndarray:
+@njit(cache=True, nogil=True)
+def _mean_tau(truth: np.ndarray, tie: float, scores: np.ndarray) -> np.ndarray:
     tau = np.full(len(scores), np.nan)
     for c in range(len(scores)):
         agree = pairs = np.int64(0)
@@ -96,34 +110,52 @@ def _mean_tau(truth: np.ndarray, scores: np.ndarray, tie: float) -> np.ndarray:
     return tau
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
+def _kept_conditions(
+    start: np.ndarray, feature: np.ndarray, misses: np.ndarray, member: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per leaf and coalition: a bit for each condition on a kept feature, and how many documents pass all those."""
+    shape = len(misses), member.shape[1]
+    kept, fitting = np.zeros(shape, np.uint64), np.zeros(shape, np.int64)
+    for leaf in range(len(misses)):
+        bits, count = kept[leaf], fitting[leaf]
+        for i in range(start[leaf], start[leaf + 1]):
+            has, bit = member[feature[i]], np.uint64(i - start[leaf])
+            for c in range(len(bits)):
+                bits[c] |= has[c] << bit
+        for failed in misses[leaf]:
+            for c in range(len(bits)):
+                count[c] += failed & bits[c] == 0
+    return kept, fitting
+
+
+@njit(cache=True, nogil=True)
 def _tree_scores(
-    value: np.ndarray,
-    start: np.ndarray,
-    feature: np.ndarray,
-    misses: np.ndarray,
-    reference_misses: np.ndarray,
-    inside: np.ndarray,
+    value: np.ndarray, misses: np.ndarray, reference_misses: np.ndarray, kept: np.ndarray, fitting: np.ndarray
 ) -> np.ndarray:
-    """As ``hybrid_scores``, up to a constant for each coalition and reference, which changes no order."""
+    """As ``hybrid_scores``, up to a constant for each coalition and reference, which changes no order.
+
+    Leaves and documents are listed first and visited after, since a branch on either is hard to predict.
+    """
     n, size = misses.shape[1], reference_misses.shape[1]
-    scores, reached = np.zeros((len(inside), n, size)), np.empty(size)
-    for c in range(len(inside)):
+    scores, reached = np.zeros((kept.shape[1], n, size)), np.empty(size)
+    dividing, touched = np.empty(len(value), np.int64), np.empty(n, np.int64)
+    for c in range(len(scores)):
+        leaves = 0
         for leaf in range(len(value)):
-            kept, failed, fitting = np.uint64(0), misses[leaf], 0
-            for i in range(start[leaf], start[leaf + 1]):
-                kept |= (ONE & np.uint64(inside[c, feature[i]])) << np.uint64(i - start[leaf])
-            for d in range(n):
-                fitting += failed[d] & kept == 0
-            if fitting == 0 or fitting == n:
-                continue
+            dividing[leaves] = leaf
+            leaves += (fitting[leaf, c] > 0) & (fitting[leaf, c] < n)
+        for leaf in dividing[:leaves]:
             # Adding to the documents that fit is the same as taking from those that do not: touch the fewer.
-            few = 2 * fitting <= n
-            theirs, v = reference_misses[leaf], value[leaf] if few else -value[leaf]
+            bits, few, count = kept[leaf, c], 2 * fitting[leaf, c] <= n, 0
+            v = value[leaf] if few else -value[leaf]
             for r in range(size):
-                reached[r] = v if theirs[r] & ~kept == 0 else 0.0
+                reached[r] = v if reference_misses[leaf, r] & ~bits == 0 else 0.0
             for d in range(n):
-                if (failed[d] & kept == 0) == few:
-                    for r in range(size):
-                        scores[c, d, r] += reached[r]
+                touched[count] = d
+                count += (misses[leaf, d] & bits == 0) == few
+            for i in range(count):
+                d = touched[i]
+                for r in range(size):
+                    scores[c, d, r] += reached[r]
     return scores
