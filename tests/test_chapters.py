@@ -36,3 +36,8 @@ def test_the_manuals_explainer_and_measure_reach_the_leaderboard(monkeypatch, ca
     monkeypatch.setitem(MEASURES, "top_effect", MEASURES["validity"])
     assert "occlusion" in run_examples("book/extending.md")["board"].wide().index
     assert re.search(r"top_effect\s+method\s+lpi .*\s+random", capsys.readouterr().out)
+
+
+def test_the_readmes_example_runs(capsys):
+    run_examples("README.md")
+    assert re.search(r"lpi .*\s+lime .*\s+random", capsys.readouterr().out)
