@@ -1,5 +1,6 @@
-"""The book's Sphinx extension: formulas as MathML, which needs no script, and a student notebook's link."""
+"""The book's Sphinx extension: formulas as MathML, a student notebook's link, and the entry page."""
 
+from pathlib import Path
 from typing import Any
 
 from docutils import nodes
@@ -34,7 +35,18 @@ def _student_link(app: Sphinx, page: str, template: str, context: dict[str, Any]
         next(groups)["buttons"].insert(1, link | words)
 
 
+def _entry_page(app: Sphinx, exception: Exception | None) -> None:
+    """Forward to the front page. Without an icon named here, browsers ask the server for one that is not there."""
+    if exception is None:
+        front = f"{app.config.root_doc}.html"
+        Path(app.outdir, "index.html").write_text(
+            f'<!DOCTYPE html>\n<title>Open the book</title>\n<link rel="icon" href="data:,">\n'
+            f'<meta http-equiv="refresh" content="0; url={front}">\n<a href="{front}">Open the book</a>\n'
+        )
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.add_html_math_renderer("mathml", (_formula, None), (_formula, None))
     app.connect("html-page-context", _student_link, priority=600)  # after the theme has made its buttons
+    app.connect("build-finished", _entry_page)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -125,6 +125,7 @@ def test_every_page_is_sound(visit, html, width):
 
 def test_a_reader_can_enter_turn_pages_download_and_search(visit, html):
     tab, base, faults = visit(html, WIDTHS["desktop"])
+    assert 'rel="icon"' in tab.request.get(base).text()  # or browsers sometimes ask for /favicon.ico
     tab.goto(base)
     tab.wait_for_url("**/book/index.html")
     assert tab.locator("article figure.ltrnb-figure img").is_visible()
