@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,12 @@ import pandas as pd
 
 def numbered(n_features: int, first: int = 1) -> list[str]:
     """Names for features that have only a number."""
-    return [f"feature {first + j}" for j in range(n_features)]
+    return list(_numbered(n_features, first))
+
+
+@lru_cache(maxsize=16)  # a service asks at every request
+def _numbered(n_features: int, first: int) -> tuple[str, ...]:
+    return tuple(f"feature {first + j}" for j in range(n_features))
 
 
 def group_rows(qid: np.ndarray) -> list[np.ndarray]:

@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -62,6 +63,7 @@ def find_file(folder: Path, *names: str) -> Path | None:
     return next((held[name.lower()] for name in names if name.lower() in held), None)
 
 
+@lru_cache(maxsize=20_000)
 def key(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.lower())

@@ -180,7 +180,8 @@ def prepare(
         From documents to their ``Explanation``.
     """
     context = bind(ranker, None, background, listwise=True)
-    context = replace(context, background=replace(context.background, X=context.background.X.copy()))
+    own_copy = replace(context.background, X=context.background.X.copy())
+    context = replace(context, background=own_copy, prepared=True)
     explainer = run(context, method, n_samples, seed, groups)
     return lambda documents, qid=None, rows=None: explainer(context.score(documents, qid, rows))
 
@@ -221,13 +222,16 @@ def run(
             explainer = in_model_order(entry, context, n_samples, seed)
         else:
             explainer = entry.setup(context, n_samples, seed, **options)
+    if isinstance(entry.setup, Surrogate) and not ranker.listwise:
+        entries = n_samples  # its samples are scored already, so a slow ranker needs no small batches
+    else:
+        entries = max(5 * n_samples * entry.sampled, BATCH_ENTRIES // ranker.probes.batch_rows)
 
     def explain_scored(scored: Scored) -> Explanation:
         n = len(scored)
         values = np.empty((n, len(players.names)))
         notes = np.empty(n, object)
         base = np.empty(n)
-        entries = max(5 * n_samples * entry.sampled, BATCH_ENTRIES // ranker.probes.batch_rows)
         batches = list(context.batches(scored, entries))
         with _stopwatch() as laps, Progress(ranker, n, entry.label, "doc", len(batches) == 1) as progress:
             for at, batch in batches:

@@ -21,8 +21,13 @@ def stored_name(name: str) -> str:
 
 def numbers_in(names: Sequence[str]) -> list[int]:
     """The numbers of features that have only numbers, as this package and pandas name them; else empty."""
+    return list(_numbers_in(tuple(names)))
+
+
+@lru_cache(maxsize=16)
+def _numbers_in(names: tuple[str, ...]) -> tuple[int, ...]:
     found = [_NUMBERED.fullmatch(name) for name in names]
-    return [int(match[1]) for match in found if match] if all(found) else []
+    return tuple(int(match[1]) for match in found if match) if all(found) else ()
 
 
 def are_names(names: Sequence[str]) -> bool:
@@ -76,9 +81,9 @@ def find_columns(wanted: Sequence[str], given: Sequence[str], owner: str, holder
 
 def take(docs: Documents, columns: Sequence[int] | np.ndarray, names: Sequence[str] = ()) -> Documents:
     """The documents with these columns only, under their own names or else these."""
-    old = [docs.feature_names[j] for j in columns]
-    names = names or old
     whole = np.array_equal(columns, np.arange(docs.X.shape[1]))
+    old = docs.feature_names if whole else [docs.feature_names[j] for j in columns]
+    names = names or old
     if whole and list(names) == docs.feature_names:
         return docs
     return replace(

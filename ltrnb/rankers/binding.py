@@ -41,6 +41,8 @@ class Context:
         The rows of ``docs`` that the question is about; None for all.
     model_order : tuple of int
         The columns in the model's own order, if that is another than the documents'.
+    prepared : bool
+        Whether many calls will share one set-up, so that a longer one pays.
     """
 
     ranker: Ranker
@@ -49,6 +51,7 @@ class Context:
     background_qid: np.ndarray
     rows: Any = None
     model_order: tuple[int, ...] = ()
+    prepared: bool = False
 
     @property
     def feature_names(self) -> list[str]:

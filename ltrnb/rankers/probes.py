@@ -29,6 +29,8 @@ class Exact(Protocol):
 
     base: float  # the references' mean score
 
+    def tabulated(self) -> "Exact": ...  # the same values, with more set-up and less time for each
+
     def values(self, X: np.ndarray) -> np.ndarray: ...
 
     def interactions(self, X: np.ndarray) -> np.ndarray: ...

@@ -79,7 +79,9 @@ def check_all_questions(forest, m, rng):
     ]
     for ask in questions:
         np.testing.assert_allclose(ask(fast), ask(plain), atol=1e-11)
-    values = fast.exact_shapley(references, np.arange(m)).values(X)
+    exact = fast.exact_shapley(references, np.arange(m))
+    values = exact.values(X)
+    np.testing.assert_allclose(exact.tabulated().values(X), values, atol=1e-13)
     np.testing.assert_allclose(
         values.sum(axis=1), walk(forest, X) - walk(forest, references).mean(), atol=1e-11
     )
@@ -106,6 +108,21 @@ def test_counts_that_are_not_kept_are_made_again(monkeypatch):
     monkeypatch.setattr("ltrnb.rankers.trees.shapley.KEPT_BYTES", 0)
     monkeypatch.setattr("ltrnb.rankers.trees.shapley.BLOCK_ROWS", 7)
     np.testing.assert_array_equal(probes.exact_shapley(X, np.arange(5)).interactions(X), expected)
+
+
+@pytest.mark.parametrize("budget", [0, 300, 3_000, 30_000])
+def test_a_table_stays_within_its_budget_and_longer_leaves_are_still_solved(monkeypatch, budget):
+    rng = np.random.default_rng(2)
+    forest = [Tree.constant(1), *(random_tree(rng, 9, 25) for _ in range(4))]
+    probes, X = TreeProbes(lambda X: walk(forest, X), flatten(forest, 9)), rng.choice(VALUES, (50, 9))
+    exact = probes.exact_shapley(X, np.arange(9))
+    monkeypatch.setattr("ltrnb.rankers.trees.shapley.TABLE_BYTES", budget)
+    tabulated = exact.tabulated()
+    held = sum(task.table.answers.nbytes for task in tabulated._tasks)
+    assert held == tabulated.nbytes - exact.nbytes <= budget
+    assert (held > 0) == (budget > 0)
+    np.testing.assert_allclose(tabulated.values(X), exact.values(X), atol=1e-13)
+    np.testing.assert_array_equal(tabulated.interactions(X), exact.interactions(X))
 
 
 @pytest.mark.parametrize(("field", "value"), [("left", 0), ("right", 99), ("right", -3), ("feature", 3)])

@@ -24,10 +24,13 @@ def most_patterns(boxes: Boxes, n: int) -> np.ndarray:
     return np.minimum(2.0 ** np.diff(boxes.start), n).astype(np.int64)
 
 
-def count_patterns(boxes: Boxes, leaves: range, cells: np.ndarray, room: int, by_row: bool = False) -> Counts:
+def count_patterns(
+    boxes: Boxes, leaves: range, cells: np.ndarray, room: int, by_row: bool = False, tabled: int = -1
+) -> Counts:
     """The counts at the leaves of some whole trees, where there are at most ``room`` patterns in all.
 
-    With ``by_row``, which takes up to 65,536 rows, each row's pattern is noted too.
+    With ``by_row``, which takes up to 65,536 rows, each row's pattern is noted too. A leaf with up to ``tabled``
+    conditions, which is at most 16, then gets no list, and ``of_row`` has the patterns themselves.
     """
     n = cells.shape[1]
     counts = Counts(
@@ -38,7 +41,7 @@ def count_patterns(boxes: Boxes, leaves: range, cells: np.ndarray, room: int, by
     )
     bits = max(8, (2 * n).bit_length())
     tally, place = np.zeros(2**bits, np.uint32), np.zeros(2**bits, np.uint64)
-    _count(boxes, leaves.start, cells, new_stack(boxes, n), 64 - bits, tally, place, counts)
+    _count(boxes, leaves.start, cells, new_stack(boxes, n), 64 - bits, tabled, tally, place, counts)
     used = counts.start[-1]
     return Counts(counts.start, counts.pattern[:used].copy(), counts.rows[:used].copy(), counts.of_row)
 
@@ -50,6 +53,7 @@ def _count(
     cells: np.ndarray,
     stack: np.ndarray,
     shift: int,
+    tabled: int,
     tally: np.ndarray,
     place: np.ndarray,
     counts: Counts,
@@ -61,7 +65,10 @@ def _count(
     for i in range(len(of_row)):
         level = next_patterns(boxes, first + i, cells, stack)
         size, begin = boxes.start[first + i + 1] - boxes.start[first + i], at
-        if size < 32 and 1 << size <= 2 * n:  # a short pattern is its own slot
+        if size <= tabled:
+            for row in range(n):
+                of_row[i, row] = stack[level, row]
+        elif size < 32 and 1 << size <= 2 * n:  # a short pattern is its own slot
             for row in range(n):
                 tally[stack[level, row]] += 1
             for short in range(1 << size):

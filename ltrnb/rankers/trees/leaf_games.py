@@ -36,15 +36,20 @@ class Space(NamedTuple):
     partners: np.ndarray  # the references' patterns that share no failed condition with a document's
     weights: np.ndarray  # how many references have each
     gains: np.ndarray  # what each of those patterns gives to each of its opening players
-    answers: (
-        np.ndarray
-    )  # (terms, the documents' patterns) at one leaf: its players' values, and then its pairs'
+    answers: np.ndarray  # for one pattern after another: the leaf's players' values, and then its pairs'
 
 
-def new_space(most_theirs: int, most_ours: int, most_terms: int) -> Space:
-    """Room for a leaf with this many patterns of references and of documents, and this many terms."""
+class Table(NamedTuple):
+    """The answers to every pattern of the leaves with up to ``longest`` conditions, one leaf after another."""
+
+    longest: int
+    answers: np.ndarray
+
+
+def new_space(most_theirs: int, n_answers: int) -> Space:
+    """Room for a leaf with this many patterns of references."""
     weights, gains = np.empty((2, most_theirs))
-    return Space(SHARE, np.empty(most_theirs, np.uint64), weights, gains, np.empty((most_terms, most_ours)))
+    return Space(SHARE, np.empty(most_theirs, np.uint64), weights, gains, np.empty(n_answers))
 
 
 def by_condition(patterns: np.ndarray, longest: int) -> np.ndarray:
@@ -64,28 +69,45 @@ def add_leaves(
     theirs: Counts,
     failing: np.ndarray,
     pairs: bool | None,
+    table: Table | None,
     places: np.ndarray,
     space: Space,
     out: np.ndarray,
 ) -> None:
     """Solve each leaf once for each of the documents' patterns, and add its terms to ``out[places[term], row]``.
 
-    While ``pairs`` is None, Numba does not compile their branch.
+    A leaf in the ``table`` is solved already. While that or ``pairs`` is None, Numba does not compile its branch.
     """
-    at = 0
+    at = tabled = 0
     for leaf in range(len(sizes)):
         size, value = sizes[leaf], worth[leaf]
+        terms = size if pairs is None else size * (size + 1) // 2
+        answers, first = space.answers, 0
+        if table is not None and size <= table.longest:
+            answers, first = table.answers, tabled
+            tabled += size << size
         for kind in range(ours.start[leaf + 1] - ours.start[leaf]):
             failed = np.uint64(ours.pattern[ours.start[leaf] + kind])
             count = _find_partners(failed, theirs, leaf, failing, space)
-            _solve_players(failed, size, count, kind, space)
+            _solve_players(failed, size, count, np.uint64(kind * terms), space)
             if pairs is not None:
-                _solve_pairs(failed, size, count, kind, space)
-        for term in range(size if pairs is None else size * (size + 1) // 2):
+                _solve_pairs(failed, size, count, np.uint64(kind * terms + size), space)
+        for term in range(terms):
             place = places[at]
             for row in range(out.shape[1]):
-                out[place, row] += value * space.answers[term, ours.of_row[leaf, row]]
+                out[place, row] += value * answers[np.uint64(first + ours.of_row[leaf, row] * terms + term)]
             at += 1
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def fill_table(sizes: np.ndarray, longest: int, theirs: Counts, failing: np.ndarray, space: Space) -> None:
+    """Fill ``space.answers`` with those of a ``Table``."""
+    at = 0
+    for leaf, size in enumerate(sizes):
+        for pattern in range(1 << size if size <= longest else 0):
+            count = _find_partners(np.uint64(pattern), theirs, leaf, failing, space)
+            _solve_players(np.uint64(pattern), size, count, np.uint64(at), space)
+            at += size
 
 
 @njit(cache=True, inline="always")
@@ -113,8 +135,8 @@ def _find_partners(
 
 
 @njit(cache=True, inline="always")
-def _solve_players(failed: np.uint64, size: int, count: np.uint64, kind: int, space: Space) -> None:
-    """Each player's value, summed over the partners."""
+def _solve_players(failed: np.uint64, size: int, count: np.uint64, at: np.uint64, space: Space) -> None:
+    """Each player's value, summed over the partners, into the answers from ``at`` on."""
     share, partners, weights, gains, answers = space
     c, closing = count_bits(failed), 0.0
     for k in range(count):
@@ -122,7 +144,7 @@ def _solve_players(failed: np.uint64, size: int, count: np.uint64, kind: int, sp
         closing += weights[k] * share[c, a]
         gains[k] = weights[k] * share[a, c]
     for condition in range(size):
-        answers[condition, kind] = -closing
+        answers[at + np.uint64(condition)] = -closing
     passed = ~failed & ALL >> np.uint64(64 - size) if size else failed
     while passed:
         i = lowest_bit(passed)
@@ -130,15 +152,15 @@ def _solve_players(failed: np.uint64, size: int, count: np.uint64, kind: int, sp
         opening = 0.0
         for k in range(count):  # a product, since a branch here would be hard to predict
             opening += gains[k] * np.float64(np.int64(partners[k] >> i & ONE))
-        answers[i, kind] = opening
+        answers[at + i] = opening
 
 
 @njit(cache=True, inline="always")
-def _solve_pairs(failed: np.uint64, size: int, count: np.uint64, kind: int, space: Space) -> None:
+def _solve_pairs(failed: np.uint64, size: int, count: np.uint64, at: np.uint64, space: Space) -> None:
     """Each pair's interaction. Two players of one kind need each other, and an opening one undoes a closing one."""
     share, partners, weights, _, answers = space
-    for term in range(size, size * (size + 1) // 2):
-        answers[term, kind] = 0.0
+    for pair in range(size * (size - 1) // 2):
+        answers[at + np.uint64(pair)] = 0.0
     c = np.int64(count_bits(failed))
     for k in range(count):
         a = np.int64(count_bits(partners[k]))
@@ -152,6 +174,4 @@ def _solve_pairs(failed: np.uint64, size: int, count: np.uint64, kind: int, spac
                 i = lowest_bit(bits)
                 bits &= bits - ONE
                 opening = (partners[k] >> i & ONE) + (partners[k] >> j & ONE)
-                answers[np.uint64(size) + (i * (i - ONE) >> ONE) + j, kind] += (
-                    weights[k] * by_opening[opening]
-                )
+                answers[at + (i * (i - ONE) >> ONE) + j] += weights[k] * by_opening[opening]

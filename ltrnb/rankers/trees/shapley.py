@@ -4,8 +4,10 @@
 """
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numba import njit
@@ -14,7 +16,7 @@ from ltrnb.rankers.probes import OfRows
 from ltrnb.rankers.trees.boxes import make_boxes
 from ltrnb.rankers.trees.counts import Counts, count_patterns, most_patterns
 from ltrnb.rankers.trees.ensemble import Trees
-from ltrnb.rankers.trees.leaf_games import add_leaves, by_condition, new_space
+from ltrnb.rankers.trees.leaf_games import Table, add_leaves, by_condition, fill_table, new_space
 from ltrnb.rankers.trees.threads import Result, blocks, in_threads
 
 TASK_LEAVES = 1000
@@ -22,6 +24,8 @@ TASK_PATTERNS = 4_000_000  # the most that one task's leaves can hold
 BLOCK_ROWS = 4096
 SHARED_FROM = 30_000  # leaves times rows. Starting threads for less work would take longer than the work.
 KEPT_BYTES = 900_000_000  # of counts; those of further tasks are made again for each call
+TABLE_BYTES = 100_000_000
+LOOKUPS_PER_SOLVE = 10  # that take the same time
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class _Task:
     longest: int
     room: int  # the most patterns that the references can have
     kept: tuple[Counts, np.ndarray] | None = None
+    table: Table | None = None
 
 
 class ExactShapley:
@@ -52,6 +57,7 @@ class ExactShapley:
         self._boxes = trees.boxes if alone else make_boxes(trees.nodes, trees.sets, player_of)
         self._cells = trees.cells(references)
         self._tasks = self._cut_into_tasks()
+        self._solves = len(self._boxes.value)  # a row's work
         self.nbytes = self._cells.nbytes + 2 * trees.nodes.nbytes  # the boxes take less than the nodes
         kept = 0
         for number, (counts, failing) in enumerate(self._each(self._references, len(references))):
@@ -60,6 +66,25 @@ class ExactShapley:
                 break
             self._tasks[number] = replace(self._tasks[number], kept=(counts, failing))
         self.nbytes += min(kept, KEPT_BYTES)
+
+    def tabulated(self) -> Self:
+        """A copy that looks its values up, at as many of the shortest leaves as fit in ``TABLE_BYTES``."""
+        sizes = np.diff(self._boxes.start)
+        short = np.arange(17)  # a longer pattern does not fit in ``Counts.of_row``
+        n_bytes = 8 * np.cumsum(np.bincount(sizes, minlength=len(short))[short] * (short << short))
+        longest = int(short[n_bytes <= TABLE_BYTES][-1])
+
+        def with_table(task: _Task) -> _Task:
+            own = task.sizes[task.sizes <= longest]
+            space = new_space(2**longest, np.sum(own << own))
+            fill_table(task.sizes, longest, *self._references(task), space)
+            return replace(task, table=Table(longest, space.answers))
+
+        faster = copy(self)
+        faster._tasks = list(in_threads(with_table, self._tasks))
+        faster._solves = int(np.sum(sizes > longest) + np.sum(sizes <= longest) / LOOKUPS_PER_SOLVE)
+        faster.nbytes += n_bytes[longest]
+        return faster
 
     def values(self, X: np.ndarray) -> np.ndarray:
         """(documents, players)"""
@@ -115,7 +140,7 @@ class ExactShapley:
         ]
 
     def _each(self, work: Callable[[_Task], Result], n_rows: int) -> Iterator[Result]:
-        is_small = len(self._boxes.value) * n_rows < SHARED_FROM
+        is_small = self._solves * n_rows < SHARED_FROM
         return map(work, self._tasks) if is_small else in_threads(work, self._tasks)
 
     def _cells_in_blocks(self, X: np.ndarray) -> list[np.ndarray]:
@@ -136,13 +161,16 @@ class ExactShapley:
         theirs, failing = self._references(task)
         worth = self._boxes.value[task.leaves.start :]
         terms = task.longest * (task.longest + 1) // 2 if pairs else task.longest
+        table = None if pairs else task.table
+        tabled = table.longest if table else -1
         parts = []
         for block in cells:
             n = block.shape[1]
-            ours = count_patterns(self._boxes, task.leaves, block, len(task.leaves) * n, by_row=True)
-            space = new_space(min(self._cells.shape[1], 2**task.longest), n, terms)
-            parts.append(np.zeros((n_places, n)))
-            add_leaves(task.sizes, worth, ours, theirs, failing, pairs or None, places, space, parts[-1])
+            ours = count_patterns(self._boxes, task.leaves, block, len(task.leaves) * n, True, tabled)
+            space = new_space(min(self._cells.shape[1], 2**task.longest), n * terms)
+            sums = np.zeros((n_places, n))
+            add_leaves(task.sizes, worth, ours, theirs, failing, pairs or None, table, places, space, sums)
+            parts.append(sums)
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
