@@ -8,6 +8,7 @@ an intercept, which is not penalised.
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from ltrnb.explainers.blas import BLAS, one_blas_thread
 from ltrnb.explainers.solvers import fit_hinge, fit_ridge
 from ltrnb.rankers.trees.threads import thread_count
 
+FEWEST = 16  # documents in a chunk
 Loss = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 def _in_chunks(
-    fit: Loss, size: int, basis: np.ndarray, uses: np.ndarray, labels: np.ndarray, weights: np.ndarray
+    fit: Loss, most: int, basis: np.ndarray, uses: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Share chunks of documents out between the cores. The chunks do not depend on how many cores there are."""
+    """Share equal chunks of at most so many documents out between the cores, whose number changes no chunk."""
+    n_chunks = 2 * ceil(len(uses) / (2 * most)) or 1
+    size = max(FEWEST, ceil(len(uses) / n_chunks))
     coefficients = np.zeros(uses.shape)
 
     def fit_chunk(first: int) -> None:
@@ -57,8 +61,8 @@ def ridge(
     (documents, columns) array
         The coefficients, with 0 for a column that a document does not use.
     """
-    single = basis.astype(np.float32)
-    return _in_chunks(partial(fit_ridge, single, single**2, alpha), 64, basis, uses, labels, weights)
+    single = (basis - basis.mean(axis=0)).astype(np.float32)  # centred columns lose fewer digits
+    return _in_chunks(partial(fit_ridge, single, single**2, alpha), 128, basis, uses, labels, weights)
 
 
 def squared_epsilon(

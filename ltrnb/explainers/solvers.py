@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 _TOLERANCE = 1e-11  # of the residual, as a share of the first
-_ROUNDS = 3  # in single precision, each of which gains four digits
+_ROUNDS = 3  # in single precision. Two are usually enough.
+_ROUND_GAIN = 1e-6  # the most by which such a round can shrink the residual
 _MAX_STEPS = 50  # of conjugate gradients in a round, before a document is solved directly
 _WIDE = 200  # columns, beyond which it is faster to look for the support vectors in single precision first
 
@@ -29,15 +30,15 @@ class _Equations(NamedTuple):
 
 
 def _conjugate_gradients(
-    equations: _Equations, residual: np.ndarray, preconditioner: np.ndarray
+    equations: _Equations, residual: np.ndarray, preconditioner: np.ndarray, gain: np.ndarray
 ) -> np.ndarray:
-    """Solve the equations to four digits. That needs only products with the basis, so one step serves all documents."""
+    """Shrink each residual by its ``gain``. That needs only products with the basis, so a step serves all documents."""
     solution = np.zeros_like(residual)
     direction = preconditioner * residual
     size = np.vecdot(direction, residual)
-    goal = size * 1e-8
+    goal = gain**2 * np.vecdot(residual, residual)
     for _ in range(_MAX_STEPS):
-        unsolved = size > goal
+        unsolved = np.vecdot(residual, residual) > goal
         if not unsolved.any():
             break
         at = slice(None) if unsolved.all() else unsolved  # a slice copies nothing
@@ -78,9 +79,14 @@ def fit_ridge(
     goal = _TOLERANCE * np.linalg.norm(residual, axis=1)
     coefficients = np.zeros(uses.shape)
     for _ in range(_ROUNDS):
+        left = np.linalg.norm(residual, axis=1)
+        if (left <= goal).all():
+            break
+        gain = np.clip(goal / (2 * left + 1e-300), _ROUND_GAIN, 1)
         # Dividing by this keeps the residuals within single precision's range.
         unit = np.abs(residual).max(axis=1, keepdims=True, initial=1e-300)
-        correction = unit * _conjugate_gradients(rough, (residual / unit).astype(np.float32), preconditioner)
+        scaled = (residual / unit).astype(np.float32)
+        correction = unit * _conjugate_gradients(rough, scaled, preconditioner, gain)
         coefficients += correction
         residual -= exact.times(correction)
     for d in np.flatnonzero(~(np.linalg.norm(residual, axis=1) <= goal)):
