@@ -44,12 +44,10 @@ def _stem_counts(
     column_of_word = np.array(
         [columns.setdefault(s, len(columns)) for s in stems(list(index.vocabulary), stemmer)]
     )
-    rows = np.repeat(np.arange(len(index.length)), index.length)
-    cells = (rows, column_of_word[np.concatenate(index.tokens)])
-    counts = sparse.csr_array(
-        (np.ones(len(rows), np.float32), cells), shape=(len(index.length), len(columns))
-    )
-    return columns, counts, np.bincount(counts.indices), np.bincount(cells[1]) / len(rows)
+    to_stems = sparse.eye_array(len(columns), dtype=np.float32, format="csr")[column_of_word]
+    counts = (index.counts @ to_stems).tocsr()
+    shares = np.bincount(column_of_word, index.collection_frequency) / index.length.sum()
+    return columns, counts, np.bincount(counts.indices), shares
 
 
 class Statistics:

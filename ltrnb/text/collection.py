@@ -79,7 +79,9 @@ class Collection:
         scores = self.index.bm25(self.index.ids(self.terms(qid)))
         if self.leave_out_own and qid in self.documents and not self.grades(qid, [qid])[0]:
             scores[self.doc_ids.get_loc(qid)] = 0
-        matches = np.flatnonzero(scores)
+        matches = np.flatnonzero(scores > 0)
+        if len(matches) > depth > 0:  # only the best need sorting
+            matches = matches[scores[matches] >= np.partition(scores[matches], -depth)[-depth]]
         return matches[np.argsort(-scores[matches], kind="stable")[:depth]]
 
     def grades(self, qid: str, doc_ids: Sequence[str] | np.ndarray) -> np.ndarray:

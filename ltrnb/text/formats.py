@@ -104,7 +104,7 @@ def _table_rows(path: Path, text: str, header: Row) -> Iterator[tuple[int, dict[
 
 def _unquoted(cell: str) -> str:
     """A cell without the quotes that a spreadsheet puts around it. MS MARCO's own quotes need not be paired."""
-    is_quoted = re.fullmatch(r'"(?:[^"]|"")*+"', cell)
+    is_quoted = cell.startswith('"') and re.fullmatch(r'"(?:[^"]|"")*+"', cell)
     return (cell[1:-1].replace('""', '"') if is_quoted else cell).strip()
 
 

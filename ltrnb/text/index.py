@@ -3,12 +3,14 @@
 import logging
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
 MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c).startswith("M"))
@@ -27,6 +29,7 @@ B = 0.75  # how much it holds a text's length against it
 def _stop_words() -> frozenset[str]:
     from bm25s.stopwords import STOPWORDS_EN_PLUS
 
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG when imported
     return frozenset(word for word in STOPWORDS_EN_PLUS if len(word) > 1 or word in ("a", "i"))
 
 
@@ -101,20 +104,19 @@ class Index:
     """The words of some texts. A text is known by its row, and positions count indexed words only."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        import bm25s
-
-        logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG when imported
-        self.vocabulary: dict[str, int] = {}
-        number = self.vocabulary.setdefault
-        ids = [[number(word, len(self.vocabulary)) for word in words(text)] for text in texts]
-        self.tokens = [np.array(row, dtype=np.int32) for row in ids]
-        self.length = np.array([len(row) for row in ids])
-        self.collection_frequency = np.bincount(np.concatenate(self.tokens))
-        self.document_frequency = np.bincount(np.concatenate([np.unique(row) for row in self.tokens]))
+        number: dict[str, int] = defaultdict(count().__next__)  # a new word gets the next number
+        self.tokens = [np.fromiter(map(number.__getitem__, words(text)), np.int32) for text in texts]
+        self.vocabulary = dict(number)
+        self.length = np.array([len(row) for row in self.tokens])
+        every = np.concatenate(self.tokens)
+        starts = np.append(0, np.cumsum(self.length))
+        shape = len(self.tokens), len(number)
+        self.counts = csr_array((np.ones(len(every), np.float32), every, starts), shape).tocsc()
+        self.counts.sum_duplicates()  # (texts, words): a column is a word's posting list
+        self.collection_frequency = np.bincount(every)
+        self.document_frequency = np.diff(self.counts.indptr)
         self.idf = self._idf(self.document_frequency)
-        self.engine = bm25s.BM25(k1=K1, b=B, method="lucene", dtype="float64", csc_backend="scipy")
-        if self.vocabulary:
-            self.engine.index((ids, self.vocabulary), create_empty_token=False, show_progress=False)
+        self._mean_length = self.length.mean() or 1
 
     def ids(self, terms: Iterable[str]) -> list[int]:
         """The numbers of those ``terms`` that some text holds."""
@@ -122,7 +124,12 @@ class Index:
 
     def bm25(self, ids: list[int]) -> np.ndarray:
         """Every text's BM25 score for a query."""
-        return self.engine.get_scores(ids) if ids else np.zeros(len(self.length))
+        scores = np.zeros(len(self.length))
+        for word in ids:
+            postings = slice(self.counts.indptr[word], self.counts.indptr[word + 1])
+            rows, counts = self.counts.indices[postings], self.counts.data[postings, None]
+            scores[rows] += self.idf[word] * self.saturation(counts, self.length[rows])[:, 0]
+        return scores
 
     def find(self, ids: list[int], rows: np.ndarray) -> Matches:
         """Count and locate some words in some texts. A word whose number is -1 occurs nowhere."""
@@ -145,5 +152,5 @@ class Index:
 
     def saturation(self, counts: np.ndarray, length: np.ndarray) -> np.ndarray:
         """BM25's tf / (tf + k1 (1 - b + b L / mean L)), for (texts, terms) counts in texts of lengths L."""
-        relative = length[:, None] / (self.length.mean() or 1)
+        relative = length[:, None] / self._mean_length
         return counts / (counts + K1 * (1 - B + B * relative))

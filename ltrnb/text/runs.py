@@ -166,7 +166,8 @@ def read_qrels(paths: Iterable[Path]) -> dict[str, dict[str, float]]:
     """Grades by query id and document id, from TREC's four columns or BEIR's three."""
     qrels: dict[str, dict[str, float]] = {}
     for path in paths:
-        for qid, doc_id, grade in judgement_frame(path).to_numpy().tolist():
+        frame = judgement_frame(path)
+        for qid, doc_id, grade in zip(*(frame[name].tolist() for name in frame)):
             if qrels.setdefault(qid, {}).setdefault(doc_id, grade) != grade:
                 raise ValueError(f"{path}: document {doc_id!r} has another grade for query {qid!r} elsewhere")
     return qrels

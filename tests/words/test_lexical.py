@@ -2,17 +2,24 @@ import json
 from dataclasses import replace
 from math import log
 
+import bm25s
 import numpy as np
 import pytest
 
-from ltrnb.text import Collection, ranking_features
+from ltrnb.text import Collection, ranking_features, words
 from ltrnb.words import BM25, LambdaMART, WordStudy
 
 
 def test_bm25_equals_the_bm25s_library(abstracts):
     texts = list(abstracts.documents.values())
+    peer = bm25s.BM25(k1=1.2, b=0.75, method="lucene", dtype="float64")
+    peer.index([words(text) for text in texts], show_progress=False)
     for qid, query in abstracts.queries.items():
-        expected = abstracts.index.engine.get_scores(abstracts.terms(qid))
+        expected = peer.get_scores(abstracts.terms(qid))
+        assert np.allclose(
+            abstracts.index.bm25(abstracts.index.ids(abstracts.terms(qid))), expected, atol=1e-12
+        )
+        np.testing.assert_allclose(expected[abstracts.retrieve(qid, 7)], np.sort(expected)[::-1][:7])
         assert np.allclose(BM25(abstracts)(query, texts), expected, atol=1e-12)
 
 
