@@ -9,13 +9,14 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from ltrnb.batch.output import is_saved, join, parts_folder
 from ltrnb.batch.work import Job, Part, locally, on_dask
 from ltrnb.cache import code_version
 from ltrnb.datasets import files_behind, read_files
 from ltrnb.explainers import METHODS
-from ltrnb.explainers.methods import find_method
+from ltrnb.explainers.methods import LONG_RUN, find_method
 from ltrnb.files import sha256, unchanged
 from ltrnb.progress import tqdm
 from ltrnb.rankers import Ranker
@@ -137,10 +138,9 @@ def explain_file(
         "background": None,
         **dict(zip(("model", "data", "background"), described)),
     }
-    key = joblib.hash((code_version(), about, docs.qid, docs.levels))
-    job = Job(
-        key, code_version(), replace(context, docs=docs[:0], background_qid=docs.qid[:0]), n_samples, seed
-    )
+    key = joblib.hash((code_version(), about, pd.util.hash_array(docs.qid), docs.levels))
+    shared = replace(context, docs=docs[:0], background_qid=docs.qid[:0], long_run=len(docs) >= LONG_RUN)
+    job = Job(key, code_version(), shared, n_samples, seed)
     queries = docs.groups()
     with parts_folder(out, key) as folder:
         parts = [

@@ -30,6 +30,7 @@ from ltrnb.rankers.binding import Context, bind
 from ltrnb.rankers.probes import BATCH_ENTRIES
 
 MAX_SAMPLE_ENTRIES = 25_000_000  # n_samples times features
+LONG_RUN = 10_000  # documents
 
 
 def _surrogate(label: str, recipe: Surrogate) -> Method:
@@ -157,7 +158,8 @@ def explain(
     True
     """
     context = bind(ranker, documents, background, qid=qid, rows=rows, listwise=True)
-    return run(context, method, n_samples, seed, groups)(context.scored)
+    scored = context.scored
+    return run(replace(context, long_run=len(scored) >= LONG_RUN), method, n_samples, seed, groups)(scored)
 
 
 def prepare(
@@ -181,7 +183,7 @@ def prepare(
     """
     context = bind(ranker, None, background, listwise=True)
     own_copy = replace(context.background, X=context.background.X.copy())
-    context = replace(context, background=own_copy, prepared=True)
+    context = replace(context, background=own_copy, long_run=True)
     explainer = run(context, method, n_samples, seed, groups)
     return lambda documents, qid=None, rows=None: explainer(context.score(documents, qid, rows))
 

@@ -30,7 +30,7 @@ def tree_shap(context: Context, n_samples: int, seed: int, player_of: np.ndarray
     if player_of is None:
         player_of = np.arange(references.shape[1])
     exact = probes.exact_shapley(references, player_of)
-    if context.prepared:
+    if context.long_run:
         exact = exact.tabulated()
     return lambda batch: Attributions(exact.values(batch.X), base=exact.base)
 

@@ -1,15 +1,18 @@
 """What the questions about many lists share: cheap Shapley values, and means over queries."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ltrnb.explainers.progress import Progress
 from ltrnb.explainers.shapley import shapley
 from ltrnb.inputs import Scored
 from ltrnb.measures.resampling import flip_signs, holm, intervals
 from ltrnb.questions.exchange import lead_parts
 from ltrnb.rankers.binding import Context
+from ltrnb.rankers.trees.threads import Result, Task, in_threads
 
 # An estimate for one of thousands of documents may be rough, since the errors average out.
 N_REFERENCES = 10
@@ -32,6 +35,17 @@ def contributions(context: Context, scored: Scored, references: np.ndarray, seed
     context = replace(context, background=replace(context.background, X=references))
     explain = shapley(context, n_samples, seed, n_references=N_REFERENCES)
     return np.concatenate([explain(batch).values for _, batch in context.batches(scored, n_samples)])
+
+
+def for_each_query(
+    context: Context, work: Callable[[Task], Result], tasks: Sequence[Task], title: str
+) -> Iterator[Result]:
+    """Each task's result, with a progress bar. Trees share the tasks between the cores; a user's function may not."""
+    results = in_threads(work, tasks) if context.ranker.probes.exact else map(work, tasks)
+    with Progress(context.ranker, len(tasks), title, "query") as progress:
+        for result in results:
+            yield result
+            progress.update()
 
 
 def sorted_lists(context: Context) -> list[np.ndarray]:

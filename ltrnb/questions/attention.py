@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from ltrnb.explainers.progress import Progress
 from ltrnb.measures.resampling import LEVEL
 from ltrnb.questions.aggregate import (
     N_REFERENCES,
     enough_coalitions,
+    for_each_query,
     p_over_queries,
     sorted_lists,
     with_interval,
@@ -145,12 +145,9 @@ def exposure(
     by_query = {name: sums[name] for name in shares}
     by_query["relevance"] = sums["relevance"].fillna(0).where(sums["relevance"].sum(axis=1) > 0, axis=0)
 
-    parts = []
-    with Progress(context.ranker, len(lists), "Exposure", "query") as progress:
-        for own, codes in zip(lists, np.split(group.codes, np.cumsum(lengths))):
-            members = np.eye(len(names))[codes]
-            parts.append(_parts(context, own, members, int(rng.integers(2**31))))
-            progress.update()
+    members = np.split(np.eye(len(names))[group.codes], np.cumsum(lengths))
+    tasks = [(own, member, int(rng.integers(2**31))) for own, member in zip(lists, members)]
+    parts = list(for_each_query(context, lambda task: _parts(context, *task), tasks, "Exposure"))
     features = pd.DataFrame(np.mean(parts, axis=0).T, pd.Index(context.feature_names, name="feature"), names)
     return Exposure(_summary(by_query, seed).set_axis(names), features, len(lists))
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ltrnb.documents import Documents
-from ltrnb.explainers.progress import Progress
-from ltrnb.questions.aggregate import contributions, mean_over_queries, sorted_lists
+from ltrnb.questions.aggregate import contributions, for_each_query, mean_over_queries, sorted_lists
 from ltrnb.rankers.binding import bind
 
 MAX_SEGMENTS = 30
@@ -73,14 +72,16 @@ def importance(
             "No query has two documents, so there is no order to explain. Check the query column."
         )
 
+    def mean_sizes(task: tuple[np.ndarray, list[int]]) -> dict[int, np.ndarray]:
+        rows, wanted = task
+        values = np.abs(contributions(context, scored[rows], scored.X[rows], seed))
+        return {code: values[segment.codes[rows] == code].mean(axis=0) for code in wanted}
+
     sizes: list[list[np.ndarray]] = [[] for _ in segment.categories]
     drawn = _draw(lists, segment.codes, n_queries or len(lists), seed)
-    with Progress(context.ranker, len(drawn), "Importance", "query") as progress:
-        for rows, wanted in drawn:
-            values = np.abs(contributions(context, scored[rows], scored.X[rows], seed))
-            for code in wanted:
-                sizes[code].append(values[segment.codes[rows] == code].mean(axis=0))
-            progress.update()
+    for by_segment in for_each_query(context, mean_sizes, drawn, "Importance"):
+        for code, own in by_segment.items():
+            sizes[code].append(own)
 
     tables = {
         name: _summary(pd.DataFrame(own, columns=context.feature_names), seed)

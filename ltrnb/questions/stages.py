@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ltrnb.documents import suggestion
 from ltrnb.questions.aggregate import with_interval
@@ -81,9 +83,11 @@ class Trace:
     def ranks(self) -> pd.DataFrame:
         """Each relevant document's rank in each stage, or NaN: indexed by ``qid`` and ``doc_id``."""
         relevant = self._relevant[PAIR]
+        wanted = pa.array(relevant["doc_id"].unique())
         ranks = {}
         for stage, run in self.runs.items():
-            candidates = run[run["doc_id"].isin(relevant["doc_id"])].astype({"qid": relevant["qid"].dtype})
+            is_wanted = pc.is_in(pa.array(run["doc_id"]), wanted)  # pandas' isin loops in Python
+            candidates = run[np.asarray(is_wanted)].astype({"qid": relevant["qid"].dtype})
             ranks[stage] = relevant.merge(candidates, how="left", on=PAIR)["rank"].to_numpy(float)
         return pd.DataFrame(ranks, pd.MultiIndex.from_frame(relevant))
 

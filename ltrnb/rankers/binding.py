@@ -41,8 +41,8 @@ class Context:
         The rows of ``docs`` that the question is about; None for all.
     model_order : tuple of int
         The columns in the model's own order, if that is another than the documents'.
-    prepared : bool
-        Whether many calls will share one set-up, so that a longer one pays.
+    long_run : bool
+        Whether so many documents will share one set-up that a longer one pays.
     """
 
     ranker: Ranker
@@ -51,7 +51,7 @@ class Context:
     background_qid: np.ndarray
     rows: Any = None
     model_order: tuple[int, ...] = ()
-    prepared: bool = False
+    long_run: bool = False
 
     @property
     def feature_names(self) -> list[str]:
