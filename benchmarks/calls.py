@@ -63,6 +63,7 @@ if __name__ == "__main__":
     for make_calls, unit in ((ranking_calls, "rows"), (text_calls, "texts")):
         small, large = (seconds(make_calls, size, sys.argv[1:]) for size in SIZES)
         header = ["Call", *(f"{size:,} {unit}, s" for size in SIZES)]
-        print_table(header, ([f"`{name}`", f"{small[name]:.3f}", f"{large[name]:.2f}"] for name in small))
+        rows = [[f"`{name}`", f"{small[name]:.3f}", f"{large[name]:.2f}"] for name in small]
+        print_table(header, [*rows, ["All", f"{sum(small.values()):.1f}", f"{sum(large.values()):.1f}"]])
     if not sys.argv[1:]:
         print_table(["Features", "Rows scored", "In the function, s", "In all, s"], growth())

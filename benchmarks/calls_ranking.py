@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 from questions import LIST, write_log
 from scipy.stats import rankdata
+from sklearn.neural_network import MLPRegressor
 
 import ltrnb
 from ltrnb import measures, plots, questions, rankers, sem
+from ltrnb.explainers import prepare
 from ltrnb.study import Study
 
 QUERY, A, B = "oak desk 77", "P-1545", "P-1541"
@@ -50,8 +52,11 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
     three = ltrnb.read_ranking("log.parquet", features=docs.feature_names[:3])
     columns = pd.DataFrame(docs.X[:, :20], columns=docs.feature_names[:20]).drop(columns="x4")
 
+    network = MLPRegressor(hidden_layer_sizes=[64], early_stopping=True, random_state=0)
+    network.fit(np.nan_to_num(docs.X[:2000]), docs.y[:2000])
+
     def function(X: np.ndarray) -> np.ndarray:
-        return np.tanh(X[:, 0] / 10 + X[:, 1] * X[:, 2])
+        return network.predict(np.nan_to_num(X))
 
     def fuse(X: np.ndarray) -> np.ndarray:
         return np.sum(1 / (60 + rankdata(-X, axis=0)), axis=1)
@@ -79,8 +84,12 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
     }
     for method in ("lime", "lirme", "exs_binary", "kernel_shap", "lpi_weighted", "occlusion", "greedy"):
         calls[f"explain, {method} (1%)"] = partial(ltrnb.explain, old, some, method, **typical)
+    for method in ("lime", "kernel_shap", "lpi", "greedy"):
+        calls[f"explain, {method} of a network (20)"] = partial(
+            ltrnb.explain, function, docs[:LIST], method, **typical
+        )
     calls |= {
-        "explain, lime of a function (1%)": lambda: ltrnb.explain(function, some, "lime", **typical),
+        "prepare": lambda: prepare(old, "tree_shap", **typical),
         "interactions (1%)": lambda: ltrnb.interactions(old, some, **typical),
         "evaluate (1%)": lambda: ltrnb.evaluate(old, some, lpi, **typical),
         "curves (1%)": lambda: measures.curves(old, some, lpi, **typical),
@@ -111,6 +120,7 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
         "plots.heatmap (1%)": lambda: drawn(plots.heatmap(lime, some.qid[0])),
         "plots.side_by_side": lambda: drawn(plots.side_by_side(lpi | {"lime": lime})),
         "plots.curves (1%)": lambda: drawn(plots.curves(curves)),
+        "plots.Slide": lambda: plots.Slide(old, docs[:LIST], 0, "x0", **typical).staircase(1),
         "plots.intervals": lambda: drawn(plots.intervals(board.table)),
     }
     for name, arguments in COMMANDS.items():

@@ -62,6 +62,7 @@ def text_calls(n_documents: int) -> dict[str, Callable[[], Any]]:
         "LambdaMART": lambda: words.LambdaMART(collection),
         "explain_words, BM25": lambda: ltrnb.explain_words(bm25, query, texts[0]),
         "explain_words, LambdaMART": lambda: ltrnb.explain_words(lambdamart, query, texts[0]),
+        "WordStudy": lambda: words.WordStudy("texts").summary(),
         "axiom_edits": lambda: words.axiom_edits(collection, query, texts[0]),
         "axiom_votes (100 texts)": lambda: words.axiom_votes(collection, query, texts),
         "expand_query (100 texts)": lambda: words.expand_query(collection, query, texts, bm25(query, texts)),

@@ -10,6 +10,9 @@ import numpy as np
 from numba import njit
 
 BATCH_ENTRIES = 4_000_000  # the size of the largest working arrays
+CALL_ENTRIES = (
+    1_000_000  # of the rows in one call of a function. More would not stay in the processor's cache.
+)
 OfRows = Callable[[np.ndarray], np.ndarray]
 
 
@@ -62,7 +65,7 @@ class Probes:
 
         Yields the ``summary`` of (coalitions, documents, references) scores, for a few coalitions at a time.
         """
-        step = max(1, BATCH_ENTRIES // (len(X) * references.size))
+        step = max(1, CALL_ENTRIES // (len(X) * references.size))
         for first in range(0, len(inside), step):
             rows = _mixed_rows(*map(np.ascontiguousarray, (X, references, inside[first : first + step])))
             yield summary(self._score(rows.reshape(-1, X.shape[1])).reshape(rows.shape[:3]))
@@ -93,7 +96,7 @@ class Probes:
         """
         feature = np.repeat(np.arange(len(values)), [len(own) for own in values])
         value = np.concatenate(values)
-        step = BATCH_ENTRIES // len(values)
+        step = CALL_ENTRIES // len(values)
         found = []
         for row, score in zip(X, self.scores(X)):
             changes = np.empty(len(value))
@@ -119,8 +122,9 @@ class Probes:
             found = np.zeros(masked.shape)
             for d, (row, score) in enumerate(zip(X, scores)):
                 trials = masked[d] | (np.flatnonzero(free[d])[:, None] == np.arange(len(row)))
-                changes = [self._score(np.where(trials, reference, row)) - score for reference in references]
-                found[d, free[d]] = weights @ np.abs(changes)
+                if len(trials):
+                    mixed = self.coalition_scores(row[None], references, ~trials, np.asarray)
+                    found[d, free[d]] = np.abs(np.concatenate(list(mixed))[:, 0] - score) @ weights
             return found
 
         return costs
