@@ -105,15 +105,15 @@ class Index:
 
     def __init__(self, texts: Iterable[str]) -> None:
         number: dict[str, int] = defaultdict(count().__next__)  # a new word gets the next number
-        self.tokens = [np.fromiter(map(number.__getitem__, words(text)), np.int32) for text in texts]
+        each = [np.fromiter(map(number.__getitem__, words(text)), np.int32) for text in texts]
         self.vocabulary = dict(number)
-        self.length = np.array([len(row) for row in self.tokens])
-        every = np.concatenate(self.tokens)
-        starts = np.append(0, np.cumsum(self.length))
-        shape = len(self.tokens), len(number)
-        self.counts = csr_array((np.ones(len(every), np.float32), every, starts), shape).tocsc()
+        self.length = np.array([len(own) for own in each])
+        self._tokens = np.concatenate(each)  # the texts laid end to end
+        self._starts = np.append(0, np.cumsum(self.length))
+        ones = np.ones(len(self._tokens), np.float32)
+        self.counts = csr_array((ones, self._tokens, self._starts), (len(each), len(number))).tocsc()
         self.counts.sum_duplicates()  # (texts, words): a column is a word's posting list
-        self.collection_frequency = np.bincount(every)
+        self.collection_frequency = np.bincount(self._tokens)
         self.document_frequency = np.diff(self.counts.indptr)
         self.idf = self._idf(self.document_frequency)
         self._mean_length = self.length.mean() or 1
@@ -135,7 +135,8 @@ class Index:
         """Count and locate some words in some texts. A word whose number is -1 occurs nowhere."""
         which = np.full(len(self.vocabulary) + 1, -1, dtype=np.int32)
         which[ids] = range(len(ids))
-        term_at = which.take(np.concatenate([self.tokens[row] for row in rows.tolist()]))
+        spans = zip(self._starts[rows].tolist(), self._starts[rows + 1].tolist())
+        term_at = which.take(np.concatenate([self._tokens[start:end] for start, end in spans]))
         return _matches(term_at, self.length[rows], len(ids))
 
     def _idf(self, frequency: np.ndarray) -> np.ndarray:

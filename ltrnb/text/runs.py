@@ -16,6 +16,7 @@ from ltrnb.text.formats import query_id
 from ltrnb.text.run_files import JUDGEMENTS, RUN, Kind, find_headings, read_columns
 
 TEXT = pd.StringDtype("pyarrow")
+MAX_BYTES = 4 * 10**9  # about 100 million lines
 
 
 def _ids(column: Any) -> Any:
@@ -26,6 +27,13 @@ def _ids(column: Any) -> Any:
     if pc.all(pc.ends_with(ids, ".0")).as_py():
         return pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
     return ids
+
+
+def _first_rounded(ids: Any) -> int:
+    """The place of the first id like 1.23457E+11, or -1."""
+    if not pc.any(pc.match_substring(ids, "+")).as_py():  # much faster than the pattern
+        return -1
+    return int(pc.index(pc.match_substring_regex(ids, r"^\d(\.\d+)?[eE]\+\d+$"), True).as_py())
 
 
 def _numbers(column: Any) -> np.ndarray:
@@ -42,6 +50,11 @@ def _typed(where: str, lines: np.ndarray, columns: dict[str, Any], kind: Kind) -
     for name, ids in typed.items():
         if (row := pc.index(ids, "").as_py()) >= 0:
             raise ValueError(f"{where} {lines[row]}: the {name} is missing")
+        if (row := _first_rounded(ids)) >= 0:
+            raise ValueError(
+                f"{where} {lines[row]}: the {name} {ids[row]} is written as a spreadsheet writes a long number, which "
+                "can lose digits. Save the ids as text."
+            )
     numbers = {name: _numbers(columns[name]) for name in kind.numbers if name in columns}
     name, values = next(iter(numbers.items()))
     wrong = ~np.isfinite(values)
@@ -78,6 +91,8 @@ def _read(source: Any, name: str, kind: Kind) -> tuple[pd.DataFrame, str]:
     """The rows as they come, each with its ``line``; and the words that lead up to a line in a message."""
     if isinstance(source, str | os.PathLike):
         source, name = Path(source).expanduser(), str(source)
+        if source.is_file() and source.stat().st_size > MAX_BYTES:
+            raise ValueError(f"{name} is over {MAX_BYTES / 1e9:g} GB. Keep a sample of its queries.")
         if source.suffix.lower() in PARQUET:
             try:
                 source = pd.read_parquet(source)

@@ -92,6 +92,12 @@ def test_a_run_without_scores_is_given_none():
     assert run["doc_id"].tolist() == ["b", "a"] and np.isnan(run["score"]).all()
 
 
+def test_a_file_past_the_limit_is_refused_unread(saved, monkeypatch):
+    monkeypatch.setattr("ltrnb.text.runs.MAX_BYTES", 10)
+    with pytest.raises(ValueError, match="is over .* GB"):
+        read_run(saved("this is no run at all"))
+
+
 def test_lines_keep_their_numbers_from_chunk_to_chunk(saved, monkeypatch):
     monkeypatch.setattr(run_files, "_CHUNK", 20)
     lines = "".join(f"q Q0 d{i} {i} {-i} x\n\n" for i in range(40))
@@ -113,6 +119,8 @@ def test_lines_keep_their_numbers_from_chunk_to_chunk(saved, monkeypatch):
         (read_run, "1 a 1\n2 a 1\n1 b 1", "rank 1 is listed twice"),
         (read_run, "1 0 184 2\n1 0 29 2", "line 2: document '0' is listed twice"),
         (read_run, "qid,docno,score\n1,,3", "line 2: the doc_id is missing"),
+        (read_run, "99999 Q0 a 1 2 x\n1e+05 Q0 a 1 2 x", "line 2: the qid 1e.05 is written as a spreadsheet"),
+        (read_qrels, "1 0 c++ 1\n1 0 1.23457E+11 1", "line 2: the doc_id 1.23457E.11 .* as text"),
         (read_run, "", "found no line"),
         (read_qrels, "\n", "found no line"),
     ],
