@@ -68,7 +68,7 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
         figure.savefig(io.BytesIO())
 
     fused = rankers.as_ranker(fuse, listwise=True)
-    typical = {"background": docs}
+    typical: dict[str, Any] = {"background": docs}
     calls = {
         "read_ranking, Parquet": lambda: ltrnb.read_ranking("log.parquet"),
         "read_ranking, CSV": lambda: ltrnb.read_ranking("log.csv"),

@@ -10,9 +10,8 @@ import numpy as np
 from numba import njit
 
 BATCH_ENTRIES = 4_000_000  # the size of the largest working arrays
-CALL_ENTRIES = (
-    1_000_000  # of the rows in one call of a function. More would not stay in the processor's cache.
-)
+# The size of the rows in one call of a function. More would not stay in the processor's cache.
+CALL_ENTRIES = 1_000_000
 OfRows = Callable[[np.ndarray], np.ndarray]
 
 

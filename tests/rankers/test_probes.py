@@ -144,8 +144,11 @@ def results(threads):
     yield from (ltrnb.explain(ranker, docs, m, background=data.train, n_samples=600).values for m in methods)
     yield ltrnb.interactions(ranker, docs, background=data.train).values
     yield ltrnb.explain_order(ranker, docs[:10], background=data.train, n_samples=600).to_numpy()
+    yield ltrnb.explainers.prepare(ranker, "tree_shap", background=data.train)(docs).values
+    yield ltrnb.importance(ranker, docs).to_numpy()
+    yield ltrnb.exposure(ranker, docs, by=docs.X[:, 0] > 0.5).features.to_numpy()
 print([np.array_equal(a, b) for a, b in zip(list(results(1)), list(results(3)))])
 """
     environment = os.environ | {"NUMBA_NUM_THREADS": "3"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
-    assert done.stdout.strip() == str([True] * 6), done.stderr
+    assert done.stdout.strip() == str([True] * 9), done.stderr
