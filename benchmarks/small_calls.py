@@ -8,9 +8,9 @@ Every call gets documents that it has not seen. shapiq needs Python 3.12, so it 
 """
 
 import argparse
+import compileall
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -102,17 +102,22 @@ def small_calls(c: Case, shapiq_python: str | None, folder: Path) -> Iterator[li
 
 
 def command_line(model: Path, folder: Path) -> list[str]:
-    """Seconds for ``ltrnb why`` with nothing compiled yet, and the median of later runs."""
+    """Seconds for ``ltrnb why`` before Numba has compiled anything, and in later runs. Each is a median of five."""
     data = data_folder() / "mq2008" / "Fold1" / "test.txt"
     docs = ltrnb.read_ranking(data)
     program = "import sys; from ltrnb.cli import main; sys.exit(main())"
     question = ["why", model, data, "--query", str(docs.qid[0]), "--doc", str(docs.doc_id[0])]
-    environment = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
     command = [sys.executable, "-c", program, *question]
-    first, *later = (
-        timed(subprocess.run, command, env=environment, capture_output=True, check=True)[1] for _ in range(4)
-    )
-    return [f"{first:.1f}", f"{statistics.median(later):.2f}"]
+    compileall.compile_dir(Path(ltrnb.__file__).parent, quiet=1)  # as pip does when it installs
+
+    def first_and_later() -> list[float]:
+        environment = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+        return [
+            timed(subprocess.run, command, env=environment, capture_output=True, check=True)[1]
+            for _ in range(2)
+        ]
+
+    return [f"{seconds:.2f}" for seconds in np.median([first_and_later() for _ in range(5)], axis=0)]
 
 
 def main() -> None:

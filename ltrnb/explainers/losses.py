@@ -13,7 +13,7 @@ from math import ceil
 import numpy as np
 
 from ltrnb.explainers.blas import BLAS, one_blas_thread
-from ltrnb.explainers.solvers import fit_hinge, fit_ridge
+from ltrnb.explainers.solvers import factor, fit_hinge, fit_ridge
 from ltrnb.rankers.trees.threads import thread_count
 
 FEWEST = 16  # documents in a chunk
@@ -61,8 +61,7 @@ def ridge(
     (documents, columns) array
         The coefficients, with 0 for a column that a document does not use.
     """
-    single = (basis - basis.mean(axis=0)).astype(np.float32)  # centred columns lose fewer digits
-    return _in_chunks(partial(fit_ridge, single, single**2, alpha), 128, basis, uses, labels, weights)
+    return _in_chunks(partial(fit_ridge, factor(basis), alpha), 128, basis, uses, labels, weights)
 
 
 def squared_epsilon(

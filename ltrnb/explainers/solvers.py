@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 _TOLERANCE = 1e-11  # of the residual, as a share of the first
@@ -12,10 +13,42 @@ _MAX_STEPS = 50  # of conjugate gradients in a round, before a document is solve
 _WIDE = 200  # columns, beyond which it is faster to look for the support vectors in single precision first
 
 
+class Factored(NamedTuple):
+    """A basis less its column means, as the product ``kept @ rebuild``, which takes fewer multiplications."""
+
+    kept: np.ndarray
+    single: np.ndarray  # the same in single precision
+    rebuild: sparse.csr_array
+    squares: np.ndarray  # of the product's entries
+
+
+def factor(basis: np.ndarray) -> Factored:
+    """Keep all columns but each feature's last bin. A feature's bins sum to 1, so once centred they sum to 0."""
+    last_bin = np.full(
+        basis.shape[1], -1
+    )  # of the feature that a column belongs to, if all its bins are there
+    first, total = 0, np.zeros(len(basis))
+    for j, column in enumerate(basis.T):
+        total += column
+        if total.max() > 1:  # this column cannot be a further bin
+            first, total = j, column.copy()
+        if total.min() == total.max() == 1:
+            last_bin[first : j + 1] = j
+            first, total = j + 1, np.zeros(len(basis))
+    kept = np.flatnonzero(last_bin != np.arange(len(last_bin)))
+    # With -1, a column picks the extra row, which is empty.
+    unit = sparse.eye_array(len(last_bin) + 1, len(last_bin), dtype=np.float32, format="csr")
+    centred = basis - basis.mean(axis=0)
+    columns = centred[:, kept]
+    rebuild = unit[kept] - unit[last_bin[kept]]
+    return Factored(columns, columns.astype(np.float32), rebuild, centred.astype(np.float32) ** 2)
+
+
 class _Equations(NamedTuple):
     """The left-hand sides of many documents' normal equations, which share the basis."""
 
-    basis: np.ndarray
+    kept: np.ndarray
+    rebuild: sparse.csr_array
     uses: np.ndarray
     weights: np.ndarray
     alpha: float
@@ -23,10 +56,10 @@ class _Equations(NamedTuple):
     def times(self, coefficients: np.ndarray, at: Any = slice(None)) -> np.ndarray:
         """(Zᵀ W Z + alpha I) φ for the documents ``at``, where Z has their own columns less the weighted means."""
         weights = self.weights[at]
-        fitted = coefficients @ self.basis.T
+        fitted = (self.rebuild @ coefficients.T).T @ self.kept.T
         fitted -= (np.vecdot(fitted, weights) / weights.sum(axis=1))[:, None]
         fitted *= weights
-        return fitted @ self.basis * self.uses[at] + self.alpha * coefficients
+        return fitted @ self.kept @ self.rebuild * self.uses[at] + self.alpha * coefficients
 
 
 def _conjugate_gradients(
@@ -54,8 +87,7 @@ def _conjugate_gradients(
 
 
 def fit_ridge(
-    single: np.ndarray,
-    squares: np.ndarray,
+    factored: Factored,
     alpha: float,
     basis: np.ndarray,
     uses: np.ndarray,
@@ -64,18 +96,19 @@ def fit_ridge(
 ) -> np.ndarray:
     """Solve the normal equations by iterative refinement.
 
-    Each round solves for what is still wrong, on the basis in ``single`` precision, which is twice as fast. What is
+    Each round solves for what is still wrong, on the basis in single precision, which is twice as fast. What is
     then left is found in double precision. The few documents that converge slowly are solved directly.
     """
-    exact = _Equations(basis, uses, weights, alpha)
-    rough = _Equations(single, uses, weights.astype(np.float32), float(alpha))
+    kept, single, rebuild, squares = factored
+    exact = _Equations(kept, rebuild, uses, weights, alpha)
+    rough = _Equations(single, rebuild, uses, weights.astype(np.float32), float(alpha))
     total = rough.weights.sum(axis=1, keepdims=True)
-    spread = rough.weights @ squares - (rough.weights @ single) ** 2 / total
+    spread = rough.weights @ squares - (rough.weights @ single @ rebuild) ** 2 / total
     preconditioner = uses / (np.maximum(spread, 0) + rough.alpha)
 
     labels = labels - labels[:, :1]  # equal labels then give exact zeros
     labels = labels - np.average(labels, axis=1, weights=weights, keepdims=True)
-    residual = (weights * labels) @ basis * uses
+    residual = (weights * labels) @ kept @ rebuild * uses
     goal = _TOLERANCE * np.linalg.norm(residual, axis=1)
     coefficients = np.zeros(uses.shape)
     for _ in range(_ROUNDS):
@@ -131,9 +164,9 @@ def _solve(gram: np.ndarray, alpha: float, target: np.ndarray) -> np.ndarray:
     system = gram.copy()
     penalised = np.arange(len(system) - 1)
     system[penalised, penalised] += alpha
-    factor = get_lapack_funcs("potrf", [system])(system.T, lower=True, overwrite_a=True, clean=False)[0]
+    lower = get_lapack_funcs("potrf", [system])(system.T, lower=True, overwrite_a=True, clean=False)[0]
     divide = get_blas_funcs("trsv", [system])
-    return divide(factor, divide(factor, target, lower=True), lower=True, trans=True)
+    return divide(lower, divide(lower, target, lower=True), lower=True, trans=True)
 
 
 def _newton(
