@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,9 @@ Calls = dict[str, Callable[[], Any]]
 
 
 def afresh(call: Callable[[], Any]) -> float:
-    recent.forget()  # or an earlier call's work on the background would serve
+    """The time of a call that no earlier call's stored results, or work on the background, can serve."""
+    os.environ["LTRNB_CACHE"] = tempfile.mkdtemp(dir=Path.cwd())
+    recent.forget()
     return timed(call)[1]
 
 

@@ -2,11 +2,13 @@
 
 import io
 import subprocess
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from questions import LIST, write_log
@@ -16,7 +18,9 @@ from sklearn.neural_network import MLPRegressor
 import ltrnb
 from ltrnb import measures, plots, questions, rankers, sem
 from ltrnb.explainers import prepare
+from ltrnb.plots.explorer import Explorer
 from ltrnb.study import Study
+from ltrnb.study.plain import plain_numbers
 
 QUERY, A, B = "oak desk 77", "P-1545", "P-1541"
 COMMANDS = {
@@ -26,13 +30,21 @@ COMMANDS = {
     "exposure": ["old.txt", "log.parquet", "--by", "brand"],
     "explain": ["old.txt", "log.parquet", "--method", "tree_shap", "--out", "why.parquet"],
     "trace": ["first.parquet", "served.parquet", "--qrels", "qrels.parquet"],
+    "sweep": ["grid.yml", "--out", "sweep.csv"],
 }
+GRID = "chapters: [16_leaderboard]\ndataset: [log.parquet]\nmodel: [old.txt]\n"
+SAMPLED = ("lime", "lirme", "exs_score", "exs_binary", "exs_rank", "kernel_shap")
+
+
+def command(*arguments: str) -> None:
+    subprocess.run(["ltrnb", *arguments], check=True, capture_output=True)
 
 
 def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
     """Write a log, its models and its runs into the working folder, and return the calls by name."""
     write_log(Path(), n_rows)
     pd.read_parquet("log.parquet").to_csv("log.csv", index=False)
+    Path("grid.yml").write_text(GRID)
     docs = ltrnb.read_ranking("log.parquet")
     old, new = ltrnb.load_ranker("old.txt"), ltrnb.load_ranker("new.txt")
     some = docs[: len(docs) // 100]
@@ -66,6 +78,11 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
 
     def drawn(figure: Any) -> None:
         figure.savefig(io.BytesIO())
+        plt.close(figure)
+
+    def live() -> dict[str, Any]:
+        slide = plots.Slide(old, docs[:LIST], 0, "x0", background=docs)
+        return plots.live(lambda value: [slide.staircase(value)], {"Value": slide.slider(15)}).to_dict()
 
     fused = rankers.as_ranker(fuse, listwise=True)
     typical: dict[str, Any] = {"background": docs}
@@ -76,13 +93,15 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
         "load_ranker": lambda: ltrnb.load_ranker("old.txt"),
         "train": lambda: ltrnb.train(docs),
         "Study": lambda: Study("log.parquet", model="old.txt").leaderboard(["lpi", "random"]),
+        "plain_numbers": lambda: plain_numbers(Study("log.parquet", model="old.txt")),
+        "Documents.to_frame": docs.to_frame,
         "ndcg": lambda: rankers.ndcg(docs, scores),
         "partial_scores": lambda: rankers.partial_scores(old, docs, [0.1, 0.5, 1]),
         "tree_table": lambda: rankers.tree_table(old, docs[:1]),
         "explain, tree_shap": lambda: ltrnb.explain(old, docs, "tree_shap", **typical),
         "explain, lpi": lambda: ltrnb.explain(old, docs, "lpi", **typical),
     }
-    for method in ("lime", "lirme", "exs_binary", "kernel_shap", "lpi_weighted", "occlusion", "greedy"):
+    for method in (*SAMPLED, "greedy", "lpi_weighted", "occlusion", "global", "random"):
         calls[f"explain, {method} (1%)"] = partial(ltrnb.explain, old, some, method, **typical)
     for method in ("lime", "kernel_shap", "lpi", "greedy"):
         calls[f"explain, {method} of a network (20)"] = partial(
@@ -112,6 +131,8 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
         "exposure": lambda: ltrnb.exposure(old, docs, by="brand"),
         "compare_rankers": lambda: ltrnb.compare_rankers(old, new, docs),
         "trace": lambda: trace().stages,
+        "Trace.lost": lambda: trace().lost,
+        "Trace.why": lambda: trace().why(docs.qid[0], docs.doc_id[0]),
         "Trace.compare": lambda: trace().compare(trace(served[::2])),
         "sem.efa": lambda: sem.efa(columns, 3),
         "sem.find_factors": lambda: sem.find_factors(columns.assign(score=scores), "score"),
@@ -121,9 +142,11 @@ def ranking_calls(n_rows: int) -> dict[str, Callable[[], Any]]:
         "plots.side_by_side": lambda: drawn(plots.side_by_side(lpi | {"lime": lime})),
         "plots.curves (1%)": lambda: drawn(plots.curves(curves)),
         "plots.Slide": lambda: plots.Slide(old, docs[:LIST], 0, "x0", **typical).staircase(1),
+        "plots.live": live,
+        "Explorer": lambda: drawn(Explorer(old, docs, **typical).view()[1]),
         "plots.intervals": lambda: drawn(plots.intervals(board.table)),
     }
     for name, arguments in COMMANDS.items():
-        command = ["ltrnb", name, *arguments]
-        calls[f"ltrnb {name}"] = partial(subprocess.run, command, check=True, capture_output=True)
+        calls[f"ltrnb {name}"] = partial(command, name, *arguments)
+    calls["ltrnb copy"] = lambda: command("copy", tempfile.mkdtemp(dir="."))
     return calls

@@ -43,6 +43,8 @@ def text_calls(n_documents: int) -> dict[str, Callable[[], Any]]:
     query, texts = found.query, [collection.documents[doc] for doc in found.doc_id[:100]]
     bm25, lambdamart = words.BM25(collection), words.LambdaMART(collection)
     model = sem.specification("eq5", 3)
+    fitted = sem.fit(model, found.frame)
+    game = words.WordGame(bm25, query, texts[0], rivals=bm25(query, texts[1:]))
     return {
         "load_collection": lambda: ltrnb.load_collection("texts"),
         "load_collection, and its index": lambda: ltrnb.load_collection("texts").index,
@@ -53,6 +55,9 @@ def text_calls(n_documents: int) -> dict[str, Callable[[], Any]]:
         "result_lists": lambda: text.result_lists(collection),
         "running_list": lambda: text.running_list(collection),
         "sem.fit": lambda: sem.fit(model, found.frame),
+        "Fit.diagram": fitted.diagram,
+        "sem.compare": lambda: sem.compare({"one": fitted, "the same": fitted}),
+        "sem.power": lambda: sem.power(5, n_documents),
         "sem.fit_each (10 lists)": lambda: sem.fit_each(model, frames),
         "sem.pool (10 lists)": lambda: sem.pool(list(frames.values())),
         "sem.search": lambda: sem.search(found.frame),
@@ -62,6 +67,7 @@ def text_calls(n_documents: int) -> dict[str, Callable[[], Any]]:
         "LambdaMART": lambda: words.LambdaMART(collection),
         "explain_words, BM25": lambda: ltrnb.explain_words(bm25, query, texts[0]),
         "explain_words, LambdaMART": lambda: ltrnb.explain_words(lambdamart, query, texts[0]),
+        "WordGame.evaluate": lambda: game.evaluate({name: game.explain(name) for name in words.METHODS}),
         "WordStudy": lambda: words.WordStudy("texts").summary(),
         "axiom_edits": lambda: words.axiom_edits(collection, query, texts[0]),
         "axiom_votes (100 texts)": lambda: words.axiom_votes(collection, query, texts),
