@@ -24,9 +24,8 @@ class Factored(NamedTuple):
 
 def factor(basis: np.ndarray) -> Factored:
     """Keep all columns but each feature's last bin. A feature's bins sum to 1, so once centred they sum to 0."""
-    last_bin = np.full(
-        basis.shape[1], -1
-    )  # of the feature that a column belongs to, if all its bins are there
+    # For each column, the last bin of its feature, if all that feature's bins are there.
+    last_bin = np.full(basis.shape[1], -1)
     first, total = 0, np.zeros(len(basis))
     for j, column in enumerate(basis.T):
         total += column
